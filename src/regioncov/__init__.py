@@ -1,0 +1,61 @@
+"""Find things in pictures from one example, with region covariance descriptors.
+
+Names are loaded on first use, so that importing the package is immediate.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from .descriptors.describing import describe as describe
+    from .descriptors.features import feature_names as feature_names
+    from .descriptors.maps import feature_map as feature_map
+    from .matching.batch import find_all as find_all
+    from .matching.finder import Finder as Finder
+    from .matching.finder import find as find
+    from .matching.matches import Matches as Matches
+    from .media.reading import read_image as read_image
+    from .runtime.pool import threads as threads
+    from .spd.distances import distance as distance
+    from .spd.distances import embed as embed
+    from .spd.distances import kernel as kernel
+    from .spd.distances import pairwise_distances as pairwise_distances
+    from .spd.means import mean as mean
+    from .spd.neighbors import Neighbors as Neighbors
+    from .spd.neighbors import nearest as nearest
+    from .spd.singular import independent_features as independent_features
+
+_HOMES = {
+    "Finder": "matching.finder",
+    "Matches": "matching.matches",
+    "Neighbors": "spd.neighbors",
+    "describe": "descriptors.describing",
+    "distance": "spd.distances",
+    "embed": "spd.distances",
+    "feature_map": "descriptors.maps",
+    "feature_names": "descriptors.features",
+    "find": "matching.finder",
+    "find_all": "matching.batch",
+    "independent_features": "spd.singular",
+    "kernel": "spd.distances",
+    "mean": "spd.means",
+    "nearest": "spd.neighbors",
+    "pairwise_distances": "spd.distances",
+    "read_image": "media.reading",
+    "threads": "runtime.pool",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'regioncov' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

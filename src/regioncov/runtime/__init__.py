@@ -1,0 +1,1 @@
+"""How the work runs: compiled kernels, vector lanes and threads."""

@@ -1,0 +1,46 @@
+"""Array types, and the allocation and normalisation that kernels rely on."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Ints: TypeAlias = NDArray[np.int64]
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Called with the work done so far and the total."""
+
+CACHE_LINE = 64
+
+
+def plain(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
+    """Return `values` in the one layout that kernels are compiled for."""
+    array: Array = np.ascontiguousarray(values, dtype)
+    return array if array.flags.writeable and array.flags.aligned else array.copy()
+
+
+def aligned(*shape: int, dtype: DTypeLike = np.float64, zero: bool = False) -> Array:
+    """Allocate on a cache line: a vector that straddles two costs twice as much to load."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = (np.zeros if zero else np.empty)(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+def real_array(values: ArrayLike, name: str) -> Array:
+    """Convert an argument to an array of real numbers, keeping its type."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"The parts of {name} must all have the same shape.") from error
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
+    return array

@@ -1,0 +1,95 @@
+"""All Euclidean distances between two sets of vectors, at the speed of a matrix product."""
+
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..runtime.arrays import Array, Floats, aligned, round_up
+from ..runtime.blocks import LANES
+from ..runtime.compiling import inline, kernel
+from ..runtime.lanes import Lanes, View, full, lanes
+
+_ROWS = 4  # Rows that share each load of a block.
+_CANCELLED = 1e-4
+
+
+class VectorBlocks:
+    """Vectors laid out as (blocks, entries, lanes), for comparing with many others."""
+
+    def __init__(self, vectors: Array, dtype: DTypeLike) -> None:
+        count, size = vectors.shape
+        whole, rest = divmod(count, LANES)
+        self.blocks = aligned(whole + (rest > 0), size + 1, LANES, dtype=dtype)
+        by_vector = self.blocks[:, :size].transpose(0, 2, 1)
+        by_vector[:whole] = vectors[: whole * LANES].reshape(whole, LANES, size)
+        by_vector[whole:] = 0
+        by_vector[whole:, :rest] = vectors[whole * LANES :]
+        self.blocks[:, size] = np.einsum("blk,blk->bl", by_vector, by_vector)
+
+    def squared_distances(self, vectors: Array, part: slice, slack: float = 0.0) -> Array:
+        """(1 - slack) (|a|^2 + |b|^2) - 2 a.b, with rows padded to whole blocks."""
+        blocks = self.blocks[part.start // LANES : -(-part.stop // LANES)]
+        rows = np.zeros((round_up(len(vectors), _ROWS), blocks.shape[1]), blocks.dtype)
+        rows[: len(vectors), :-1] = -2 * vectors
+        rows[:, -1] = 1 - slack
+        norms = (0.25 * (1 - slack)) * np.einsum("ik,ik->i", rows[:, :-1], rows[:, :-1])
+        result = aligned(len(rows), len(blocks) * LANES, dtype=blocks.dtype)
+        _multiply(rows, norms, blocks, result)
+        return result[: len(vectors)]
+
+
+class EuclideanTable:
+    """Distances to a fixed set of vectors, to about 1e-11 relative."""
+
+    def __init__(self, vectors: Floats) -> None:
+        self.vectors = vectors
+        self.center = vectors[:: 1 + len(vectors) // 256].mean(axis=0)
+        self.blocks = VectorBlocks(vectors - self.center, np.float64)
+
+    def distances(self, others: Floats, part: slice) -> Floats:
+        """From each of `others` to a part of the set that starts on a block."""
+        centered = others - self.center
+        squares = self.blocks.squared_distances(centered, part)
+        least = _CANCELLED * np.einsum("ik,ik->i", centered, centered)
+        distances = np.empty((len(others), part.stop - part.start))
+        _take_roots(squares, least, others, self.vectors[part], distances)
+        return distances
+
+
+@inline
+def _row_products(rows: Array, first: int, block: View) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    s0 = s1 = s2 = s3 = full(block, 0.0)
+    for entry in range(rows.shape[1]):
+        column = block[entry]
+        s0 += rows[first, entry] * column
+        s1 += rows[first + 1, entry] * column
+        s2 += rows[first + 2, entry] * column
+        s3 += rows[first + 3, entry] * column
+    return s0, s1, s2, s3
+
+
+@kernel
+def _multiply(rows: Array, norms: Array, blocks: Array, result: Array) -> None:
+    out = lanes(result, LANES)
+    for index in range(len(blocks)):
+        for first in range(0, len(rows), _ROWS):
+            products = _row_products(rows, first, lanes(blocks[index], LANES))
+            for row in range(_ROWS):
+                out[first + row, index * LANES] = products[row] + norms[first + row]
+
+
+@kernel
+def _take_roots(squares: Floats, least: Floats, a: Floats, b: Floats, distances: Floats) -> None:
+    """Take roots, summing afresh the squares under `least`, which cancellation has spoilt."""
+    for i in range(len(a)):
+        spoilt = False
+        for j in range(len(b)):
+            distances[i, j] = math.sqrt(abs(squares[i, j]))
+            spoilt |= not squares[i, j] > least[i]
+        for j in range(len(b) if spoilt else 0):
+            if not squares[i, j] > least[i]:
+                total = 0.0
+                for k in range(a.shape[1]):
+                    total += (a[i, k] - b[j, k]) ** 2
+                distances[i, j] = math.sqrt(total)

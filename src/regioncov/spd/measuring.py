@@ -1,0 +1,120 @@
+"""The distance kernel, on prepared rows: for listed pairs, and for all pairs of two sets."""
+
+import numpy as np
+
+from ..runtime.arrays import Floats, Ints
+from ..runtime.blocks import LANES, gather, pick_listed, pick_run
+from ..runtime.compiling import kernel, step
+from ..runtime.elementary import log, maximum
+from ..runtime.lanes import Lanes, View, any_lane, full, lanes, sqrt, triangle, where
+from .cholesky import log_det_of_midpoint, times_transpose, whiten
+from .jacobi import orthogonalize
+from .preparing import Scratch
+from .stacks import LOGDET, RIEMANN
+from .tridiagonal import sum_squared_logs, tridiagonalize
+
+_FAR_APART = 100.0
+
+
+def measure_pairs(
+    a: Floats, a_index: Ints, b: Floats, b_index: Ints, metric: int, scratch: Scratch
+) -> Floats:
+    """The distance from `a[a_index[k]]` to `b[b_index[k]]` for each k."""
+    distances = np.empty((1, len(a_index)))
+    _measure(a, a_index, b, b_index, metric, distances, *scratch)
+    return distances.ravel()
+
+
+def measure_table(a: Floats, b: Floats, metric: int, scratch: Scratch) -> Floats:
+    """The (len(a), len(b)) distances. The rows of `b` fill the lanes, so let it be the longer."""
+    distances = np.empty((len(a), len(b)))
+    unlisted = scratch.picks[:0]
+    _measure(a, unlisted, b, unlisted, metric, distances, *scratch)
+    return distances
+
+
+@step
+def _squared_logs_by_sign(factor: View, columns: View, values: View, d: int) -> tuple[Lanes, Lanes]:
+    """Sum ln^2 of the eigenvalues of X X' that are above 1, and of those below."""
+    orthogonalize(factor, columns, values, d)
+    above = below = full(factor, 0.0)
+    for i in range(d):
+        logarithm = log(values[i])
+        above += where(logarithm > 0.0, logarithm * logarithm, 0.0)
+        below += where(logarithm > 0.0, 0.0, logarithm * logarithm)
+    return above, below
+
+
+@step
+def _squared_riemann(triangles: Floats, square: Floats, vectors: Floats) -> Lanes:
+    d = len(square)
+    a, b = triangle(triangles[0], LANES), triangle(triangles[1], LANES)
+    whitened, product = triangle(triangles[2], LANES), triangle(triangles[3], LANES)
+    eigenvalues, off_diagonal = lanes(vectors[0], LANES), lanes(vectors[1], LANES)
+    whiten(a, b, whitened, d)
+    times_transpose(whitened, product, d)
+    tridiagonalize(product, eigenvalues, off_diagonal, d)
+    total = sum_squared_logs(eigenvalues, off_diagonal, d)
+    if not any_lane(total < 0.0):
+        return total
+    above, below = _squared_logs_by_sign(whitened, lanes(square, LANES), eigenvalues, d)
+    # Eigenvalues far below the largest are lost even so. In the inverse they are the large ones.
+    lost = (total < 0.0) & (above > _FAR_APART) & (below > _FAR_APART)
+    if any_lane(lost):
+        whiten(b, a, whitened, d)
+        inverse = _squared_logs_by_sign(whitened, lanes(square, LANES), eigenvalues, d)[0]
+        below = where(lost, inverse, below)
+    return where(total < 0.0, above + below, total)
+
+
+@step
+def _squared_distance(metric: int, triangles: Floats, square: Floats, vectors: Floats) -> Lanes:
+    """Between the blocks in `triangles[0]` and `triangles[1]`, which are left as they are."""
+    if metric == RIEMANN:
+        return _squared_riemann(triangles, square, vectors)
+    d = len(square)
+    a, b = triangle(triangles[0], LANES), triangle(triangles[1], LANES)
+    if metric == LOGDET:
+        midpoint = log_det_of_midpoint(a, b, triangle(triangles[2], LANES), d)
+        return maximum(midpoint - 0.5 * (a[d, 0] + b[d, 0]), 0.0)
+    total = full(a, 0.0)
+    for i in range(d):
+        for j in range(i + 1):
+            total += (a[i, j] - b[i, j]) * (a[i, j] - b[i, j])
+    return total
+
+
+@kernel
+def _measure(
+    a: Floats,
+    a_index: Ints,
+    b: Floats,
+    b_index: Ints,
+    metric: int,
+    distances: Floats,
+    triangles: Floats,
+    square: Floats,
+    vectors: Floats,
+    picks: Ints,
+) -> None:
+    listed, count = len(a_index) > 0, distances.shape[1]
+    for first in range(0, count, LANES):
+        if listed:
+            pick_listed(picks, a_index, first)
+            gather(a, picks, triangles[0])
+            pick_listed(picks, b_index, first)
+        else:
+            pick_run(picks, first, count)
+        gather(b, picks, triangles[1])
+        for row in range(len(distances)):
+            if not listed:
+                repeated = lanes(triangles[0], LANES)
+                for entry in range(a.shape[1]):
+                    repeated[entry] = a[row, entry]
+            result = sqrt(_squared_distance(metric, triangles, square, vectors))
+            if first + LANES <= count:
+                lanes(distances, LANES)[row, first] = result
+            else:
+                lanes(vectors[0], LANES)[0] = result
+                for lane in range(count - first):
+                    distances[row, first + lane] = vectors[0, 0, lane]
