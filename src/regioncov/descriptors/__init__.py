@@ -1,0 +1,1 @@
+"""From pictures to features, and from features to region covariances."""

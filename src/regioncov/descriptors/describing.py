@@ -1,0 +1,113 @@
+"""Region covariance descriptors of boxes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..media.boxes import pixel_boxes
+from ..media.pictures import PictureLike, as_picture
+from ..runtime.arrays import Floats, Ints, Progress
+from ..runtime.pool import imap
+from ..spd.stacks import triangle_size, unpack
+from .features import Features
+from .integral import FLATTENED, PRECISE, ROUGH, sweep
+from .maps import FeatureSource
+
+_SMALLEST_TILE = 128
+_TILE_IN_BOXES = 4
+_TILE_OVERHEAD = 20_000  # The cost of starting a sweep, in pixels.
+
+
+def describe(
+    image: PictureLike,
+    boxes: ArrayLike | None = None,
+    *,
+    features: Features = "tuzel",
+    estimator: str = "sample",
+    progress: Progress | None = None,
+) -> Floats:
+    """Compute the covariance of the features in a picture, or in each of its boxes.
+
+    Parameters
+    ----------
+    image : path, Pillow image or array
+    boxes : (4,) or (n, 4) array, optional
+        x0, y0, x1, y1, rounded to whole pixels, with the end excluded.
+    features : str, sequence of str or callable
+        See `feature_map`.
+    estimator : str
+    progress : callable, optional
+        Called with the number of boxes done and their total.
+
+    Returns
+    -------
+    (d, d) or (n, d, d) ndarray
+
+    Examples
+    --------
+    >>> describe(np.zeros((8, 8)), [0, 0, 2, 2], features="xy").round(3)
+    array([[0.333, 0.   ],
+           [0.   , 0.333]])
+    """
+    if estimator != "sample":
+        raise ValueError(f"Unknown estimator {estimator!r}. Choose from sample.")
+    picture = as_picture(image)
+    whole = (0, 0, picture.width, picture.height)
+    checked = pixel_boxes(whole if boxes is None else boxes, picture, "boxes")
+    listed = checked.reshape(-1, 4)
+    if (single := np.flatnonzero((listed[:, 2:] - listed[:, :2]).max(axis=1) == 1)).size:
+        raise ValueError(
+            f"The box {listed[single[0]].tolist()} has one pixel; a covariance needs two."
+        )
+    source = FeatureSource(picture, features)
+    triangles = box_covariances(source, listed, precise=True, progress=progress)
+    return unpack(triangles, source.d).reshape(*checked.shape[:-1], source.d, source.d)
+
+
+def box_covariances(
+    source: FeatureSource, boxes: Ints, *, precise: bool = False, progress: Progress | None = None
+) -> Floats:
+    """The packed sample covariances of valid boxes.
+
+    With `precise`, a box whose variances drown in its neighbours' sums is summed again alone.
+    """
+    triangles = np.empty((len(boxes), triangle_size(source.d)))
+    units = np.ones((1, source.d))
+    doubtful = ROUGH | (PRECISE if source.varies_in_steps else FLATTENED)
+
+    def work(members: Ints) -> int:
+        again = []
+        for indices, rows, quality in sweep(source, boxes[members], units, np.zeros_like(members)):
+            triangles[members[indices]] = rows
+            if precise and len(members) > 1:
+                again += members[indices[quality & doubtful > 0]].tolist()
+        for index in again:
+            work(np.array([index]))
+        return len(members)
+
+    done = 0
+    for count in imap(work, _neighbourhoods(boxes)):
+        done += count
+        if progress:
+            progress(done, len(boxes))
+    return triangles
+
+
+def _neighbourhoods(boxes: Ints) -> list[Ints]:
+    """Group boxes of like size that lie near each other, to share one integral image.
+
+    A tile a few boxes wide keeps the sums small beside each box's own, and so precise.
+    """
+    if len(boxes) < 2:
+        return [np.arange(1)] * len(boxes)
+    x0, y0, x1, y1 = np.ascontiguousarray(boxes.T)
+    sides = np.maximum(x1 - x0, y1 - y0) * (_TILE_IN_BOXES / _SMALLEST_TILE)
+    level = np.ceil(np.log2(np.maximum(sides, 1)) / 2).astype(np.int64)
+    tile = _SMALLEST_TILE << (2 * level)
+    keys = (level << 56) | ((y0 // tile) << 28) | (x0 // tile)
+    order = np.argsort(keys, kind="stable")
+    groups = []
+    for members in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        spanned = (x1[members].max() - x0[members].min()) * (y1[members].max() - y0[members].min())
+        apart = ((x1[members] - x0[members]) * (y1[members] - y0[members]) + _TILE_OVERHEAD).sum()
+        groups += [members] if spanned < apart else list(members[:, None])
+    return groups

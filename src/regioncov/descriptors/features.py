@@ -1,0 +1,100 @@
+"""The names of features, and the language that selects them."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from numpy.typing import ArrayLike
+
+from ..runtime.arrays import Floats
+
+Features: TypeAlias = str | Sequence[str] | Callable[[Floats], ArrayLike]
+
+BUILT_IN = (
+    *("x", "y", "r", "g", "b", "gray", "ix", "iy", "ixx", "iyy", "ixy"),
+    *("magnitude", "orientation", "lab_l", "lab_a", "lab_b", "signed_ix", "signed_iy"),
+)
+X, Y, RED, GREEN, BLUE, GRAY, IX, IY, IXX, IYY, IXY = range(11)
+MAGNITUDE, ORIENTATION, LAB_L, LAB_A, LAB_B, SIGNED_IX, SIGNED_IY, FIRST_BAND = range(11, 19)
+
+DERIVATIVES = frozenset({IX, IY, IXX, IYY, IXY, MAGNITUDE, ORIENTATION, SIGNED_IX, SIGNED_IY})
+
+PIXEL_POWERS = {
+    X: (1, 0),
+    Y: (0, 1),
+    IX: (-1, 0),
+    IY: (0, -1),
+    SIGNED_IX: (-1, 0),
+    SIGNED_IY: (0, -1),
+    IXX: (-2, 0),
+    IYY: (0, -2),
+    IXY: (-1, -1),
+    MAGNITUDE: (-0.5, -0.5),
+}
+"""Stretching a smooth picture by (sx, sy) multiplies a feature by these powers of sx and sy."""
+
+_GROUPS = {
+    "xy": "x y",
+    "rgb": "r g b",
+    "d1": "ix iy",
+    "d2": "ixx iyy ixy",
+    "edge": "magnitude orientation",
+    "lab": "lab_l lab_a lab_b",
+    "signed": "signed_ix signed_iy",
+    "tuzel": "xy rgb d1 ixx iyy",
+    "all": "xy rgb d1 d2 edge lab",
+}
+
+
+def feature_names(features: Features = "tuzel", *, channels: int = 3) -> list[str]:
+    """Name the features of a selection, in the order of a descriptor's rows.
+
+    Parameters
+    ----------
+    features : str or sequence of str
+        A preset (`tuzel`, `all`), groups and single features joined by `+` (`xy+rgb+ix`), or
+        `all` less some of them (`no-rgb+lab`).
+    channels : int
+        How many bands the group `channels` stands for.
+
+    Examples
+    --------
+    >>> feature_names("xy+gray+d1")
+    ['x', 'y', 'gray', 'ix', 'iy']
+    """
+    if callable(features):
+        raise ValueError("The features of a callable have no names.")
+    if not isinstance(features, Sequence) or not all(isinstance(part, str) for part in features):
+        raise TypeError(
+            "features must be names or a callable. To describe an array of ready features, "
+            'pass it as the picture with features="channels".'
+        )
+    text = (features if isinstance(features, str) else "+".join(features)).strip().lower()
+    parts = [part.strip().removeprefix("no-") for part in text.replace(",", "+").split("+")]
+    names = [name for part in parts for name in _expand(part, channels)]
+    if text.startswith("no-"):
+        names = [name for name in _expand("all", channels) if name not in names]
+    elif "no-" in text:
+        raise ValueError(f'In {features!r}, "no-" must come first, as in "no-rgb+lab".')
+    if not names:
+        raise ValueError(f"{features!r} leaves no features.")
+    return list(dict.fromkeys(names))
+
+
+def _expand(name: str, channels: int) -> list[str]:
+    if name in _GROUPS:
+        return [single for part in _GROUPS[name].split() for single in _expand(part, channels)]
+    if name == "channels":
+        return [f"channel{index}" for index in range(channels)]
+    if name in BUILT_IN or name in _expand("channels", channels):
+        return [name]
+    raise ValueError(
+        f"Unknown feature {name!r}. Join with + any of the groups {', '.join(_GROUPS)}, channels, "
+        f"or the single features {', '.join(BUILT_IN)}."
+    )
+
+
+def feature_codes(features: Features, channels: int) -> list[int]:
+    return [
+        BUILT_IN.index(name) if name in BUILT_IN else FIRST_BAND + int(name.removeprefix("channel"))
+        for name in feature_names(features, channels=channels)
+    ]

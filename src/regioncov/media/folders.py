@@ -1,0 +1,51 @@
+"""Listing the pictures that paths on a command line stand for."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in (
+        *("apng", "avif", "bmp", "gif", "heic", "heif", "hif", "j2k", "jfif", "jp2", "jpe", "jpeg"),
+        *("jpg", "mpo", "pbm", "pfm", "pgm", "png", "pnm", "ppm", "tga", "tif", "tiff", "webp"),
+    )
+)
+
+
+def list_pictures(paths: Iterable[Path], *, skip: Iterable[Path] = ()) -> list[Path]:
+    """Files as they are named, and the pictures in and below folders, in numeric order.
+
+    Hidden files and folders, other kinds of file and the subfolders in `skip` are passed over.
+    """
+    skipped = {path.resolve() for path in skip}
+    found: list[Path] = []
+    for path in paths:
+        if not path.is_dir():
+            found.append(path)
+        elif inside := sorted(_walk(path, skipped), key=_numeric_order):
+            found += inside
+        else:
+            raise ValueError(f"The folder {path} holds no pictures.")
+    return list(dict.fromkeys(found))
+
+
+def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith(".")]
+    for entry in visible:
+        path = folder / entry.name
+        if entry.is_dir(follow_symlinks=False):
+            if path.resolve() not in skipped:
+                yield from _walk(path, skipped)
+        elif path.suffix.lower() in _SUFFIXES and (entry.is_file() or not path.exists()):
+            yield path
+
+
+def _numeric_order(path: Path) -> tuple[list[list[int | str]], str]:
+    parts = [
+        [int(run) if index % 2 else run for index, run in enumerate(re.split(r"(\d+)", part))]
+        for part in map(str.casefold, path.parts)
+    ]
+    return parts, str(path)
