@@ -1,0 +1,31 @@
+"""One command for every benchmark."""
+
+import argparse
+import importlib
+import os
+import platform
+from pathlib import Path
+
+SUITES = ["geometry", "descriptors", "classic", "startup", "pairs"]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; the default is all")
+parser.add_argument("--data", type=Path, help="the data folder; see docs/benchmarks.md")
+arguments = parser.parse_args()
+if unknown := set(arguments.suites) - set(SUITES):
+    parser.error(f"unknown suites: {', '.join(unknown)}")
+
+# Before NumPy loads: peers get one thread, and the best BLAS kernels for this processor.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", REGIONCOV_THREADS="1")
+for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(name, None)
+importlib.import_module("cv2").setNumThreads(1)
+
+print(f"{platform.machine()}, {os.cpu_count()} CPUs, Python {platform.python_version()}")
+for name in arguments.suites or SUITES:
+    suite = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n## {name}: {suite.__doc__.splitlines()[0]}\n", flush=True)
+    if getattr(suite, "NEEDS_DATA", False) and arguments.data is None:
+        print("Skipped: it needs --data.")
+    else:
+        suite.run(arguments.data)

@@ -1,0 +1,62 @@
+"""Pictures and descriptors made from the photographs that scikit-image ships."""
+
+import cv2
+import numpy as np
+import skimage.data
+
+import regioncov as rc
+
+
+def photographs():
+    names = [
+        "astronaut",
+        "coffee",
+        "chelsea",
+        "rocket",
+        "immunohistochemistry",
+        "hubble_deep_field",
+    ]
+    return [*(getattr(skimage.data, name)() for name in names), skimage.data.stereo_motorcycle()[0]]
+
+
+def vga():
+    return np.ascontiguousarray(skimage.data.stereo_motorcycle()[0][10:490, 50:690])
+
+
+def mosaic(width=4000, height=3000):
+    """Different parts of the photographs side by side, each turned and tinted, none enlarged."""
+    rng, sources, side = np.random.default_rng(0), photographs(), 250
+    picture = np.empty((height + side, width + side, 3), np.uint8)
+    for y in range(0, height, side):
+        for x in range(0, width, side):
+            source = sources[rng.integers(len(sources))]
+            top, left = rng.integers(0, np.subtract(source.shape[:2], side))
+            part = np.rot90(source[top : top + side, left : left + side], rng.integers(4))
+            picture[y : y + side, x : x + side] = part * rng.uniform(0.6, 1, 3)
+    return np.ascontiguousarray(picture[:height, :width])
+
+
+def boxes(picture, count, sides=(56, 73), seed=0):
+    rng = np.random.default_rng(seed)
+    size = rng.integers(*sides, (count, 2))
+    start = rng.integers(0, np.subtract(picture.shape[1::-1], size))
+    return np.hstack([start, start + size])
+
+
+def descriptors(count, d=9, seed=0):
+    """Real descriptors that every peer accepts: none is singular."""
+    found = []
+    for picture in photographs():
+        if d > 15:  # Colour and gradients at several blurs.
+            blurs = [cv2.GaussianBlur(picture, (0, 0), 0.5 * 1.7**k) for k in range(7)]
+            picture = np.dstack([rc.feature_map(b, features="rgb+d1+ixx+iyy") for b in blurs])[
+                ..., :d
+            ]
+        features = {3: "rgb", 5: "gray+d1+ixx+iyy", 9: "tuzel", 15: "all"}.get(d, "channels")
+        found.append(
+            rc.describe(picture, boxes(picture, count // 5 + 9, (24, 97), seed), features=features)
+        )
+    matrices = np.random.default_rng(seed).permutation(np.concatenate(found))
+    deviations = np.sqrt(np.einsum("nii->ni", matrices)) + 1e-30
+    correlations = matrices / deviations[:, :, None] / deviations[:, None, :]
+    return matrices[np.linalg.eigvalsh(correlations)[:, 0] > 1e-7][:count]

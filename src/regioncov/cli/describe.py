@@ -1,0 +1,64 @@
+"""`regioncov describe`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import BOX, PATH, json_option, threads_option
+from .terminal import ERROR, Bar, Failures, printable, show, show_json
+
+
+@click.command(short_help="Print the covariance descriptors of pictures or boxes.")
+@click.argument("pictures", type=PATH, nargs=-1, required=True)
+@click.option("--box", "boxes", type=BOX, multiple=True, help="Describe this box. May be repeated.")
+@click.option("--features", default="tuzel", show_default=True, help="Such as all or xy+rgb+d1.")
+@json_option
+@threads_option
+def describe(
+    pictures: tuple[Path, ...], boxes: tuple[list[float], ...], features: str, as_json: bool
+) -> None:
+    """Print the region covariance descriptor of each of PICTURES, which are files or folders."""
+    from ..descriptors import describing
+    from ..descriptors.features import feature_names
+    from ..media.boxes import pixel_boxes
+    from ..media.folders import list_pictures
+    from ..media.pictures import Picture
+    from ..runtime.pool import imap
+
+    feature_names(features)  # Refuses unknown names once, not for every picture.
+
+    def records_of(path: Path) -> list[dict[str, Any]] | Exception:
+        try:
+            picture = Picture(path)
+            chosen = pixel_boxes(boxes or [(0, 0, picture.width, picture.height)], picture, "box")
+            matrices = describing.describe(picture, chosen, features=features)
+            names = feature_names(features, channels=picture.channels)
+        except (OSError, ValueError) as error:
+            return error
+        return [
+            {"image": str(path), "box": box, "features": names, "covariance": matrix}
+            for box, matrix in zip(chosen.tolist(), matrices.tolist(), strict=True)
+        ]
+
+    paths, failures = list_pictures(pictures), Failures()
+    with Bar("Describing") as bar:
+        for done, (path, records) in enumerate(zip(paths, imap(records_of, paths), strict=True), 1):
+            if isinstance(records, Exception):
+                failures(path, records)
+            else:
+                for record in records:
+                    (show_json if as_json else _show_table)(record)
+            bar(done, len(paths))
+    sys.exit(ERROR if failures.count else 0)
+
+
+def _show_table(record: dict[str, Any]) -> None:
+    names = record["features"]
+    margin = max(map(len, names))
+    show(f"{printable(record['image'])}  box {','.join(map(str, record['box']))}")
+    show(" " * margin + "".join(f" {name:>11}" for name in names))
+    for name, row in zip(names, record["covariance"], strict=True):
+        show(f"{name:<{margin}}" + "".join(f" {value:z11.4g}" for value in row))
+    show("")

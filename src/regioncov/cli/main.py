@@ -1,0 +1,66 @@
+"""The `regioncov` command: its subcommands, and how failures become exit statuses."""
+
+import gc
+import io
+import logging
+import os
+import sys
+import warnings
+
+import click
+
+from .. import __version__
+from .describe import describe
+from .find import find
+from .terminal import ERROR, explain, say
+
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os._exit(PIPE_CLOSED)  # Leaving normally would flush into the closed pipe again.
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            ctx.exit(INTERRUPTED)
+        except (OSError, ValueError, MemoryError) as error:
+            say(f"Error: {explain(error)}")
+            ctx.exit(ERROR)
+
+
+class _CompilingNotice(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if self.level <= record.levelno:
+            self.setLevel(logging.CRITICAL)
+            say("Compiling for this processor. This takes some seconds, on the first run only.")
+
+
+@click.group(
+    cls=_Commands,
+    commands=[find, describe],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, prog_name="regioncov")
+def cli() -> None:
+    """Find things in pictures from one example.
+
+    Exit status: 0 on success, 1 when nothing is found, 2 on an error.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    compiling = logging.getLogger("regioncov.compiling")
+    compiling.setLevel(logging.INFO)
+    compiling.addHandler(_CompilingNotice())
+    warnings.filterwarnings("ignore", module="PIL")  # Remarks on metadata that we do not use.
+    gc.set_threshold(200_000)  # Loading Numba makes many objects and little garbage.
+    try:
+        cli(prog_name="regioncov")
+    finally:
+        gc.freeze()  # Spares a last collection on the way out.

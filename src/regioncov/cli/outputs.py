@@ -1,0 +1,48 @@
+"""Deciding where drawn pictures go, before any work starts."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..media.writing import WRITABLE_SUFFIXES
+
+
+def plan_outputs(out: Path | None, pictures: list[Path], *, several: bool) -> dict[Path, Path]:
+    """Map each picture to its output: `out` itself, or its own name in the folder `out`."""
+    if out is None:
+        return {}
+    writable = out.suffix.lower() in WRITABLE_SUFFIXES
+    if not several and out.suffix and not out.is_dir():
+        if not writable:
+            raise ValueError(f"Cannot write {out}. Use one of {', '.join(WRITABLE_SUFFIXES)}.")
+        return {pictures[0]: out}
+    if not out.is_dir() and (writable or out.exists()):
+        raise ValueError(f"{out} names a file, but with several pictures it must be a folder.")
+    full = [Path(os.path.normpath(picture.absolute())) for picture in pictures]
+    root = os.path.commonpath([picture.parent for picture in full])
+    targets: dict[Path, Path] = {}
+    taken: set[str] = set()
+    for picture, name in zip(pictures, full, strict=True):
+        target = out / name.relative_to(root)
+        while target.suffix.lower() not in WRITABLE_SUFFIXES or str(target).casefold() in taken:
+            target = target.with_name(target.name + ".png")
+        targets[picture] = target
+        taken.add(str(target).casefold())
+    return targets
+
+
+def protect_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to write over an input, under any of its names, or twice to one place."""
+    sources = {_identity(path): path for path in inputs if path.exists()}
+    seen = set()
+    for target in targets:
+        if target.exists() and (source := sources.get(_identity(target))):
+            raise ValueError(f"Writing {target} would replace the input {source}. Write elsewhere.")
+        if target.resolve() in seen:
+            raise ValueError(f"Two outputs would both be written to {target}.")
+        seen.add(target.resolve())
+
+
+def _identity(path: Path) -> object:
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

@@ -1,0 +1,105 @@
+"""Messages, progress and results, with users' text kept as text."""
+
+import csv
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+NOTHING_FOUND, ERROR = 1, 2
+
+_QUIET_SECONDS = 0.5
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """Spell out the characters that would steer a terminal or break a line."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return "There is not enough memory." if isinstance(error, MemoryError) else str(error)
+
+
+def say(message: str) -> None:
+    Bar.clear()
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def show(line: str) -> None:
+    if sys.stdout.isatty():
+        Bar.clear()
+    print(line, flush=True)
+
+
+def show_json(record: dict[str, Any]) -> None:
+    show(json.dumps(record))
+
+
+def show_csv(cells: Iterable[object]) -> None:
+    if sys.stdout.isatty():
+        Bar.clear()
+        cells = map(printable, cells)
+    csv.writer(sys.stdout, lineterminator="\n").writerow(cells)
+    sys.stdout.flush()
+
+
+class Bar:
+    """A progress callback that draws on a terminal, once the work has proved to be long."""
+
+    _drawn: "Progress | None" = None
+
+    def __init__(self, title: str) -> None:
+        self._title, self._started = title, time.monotonic()
+        self._progress: Progress | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+    def __call__(self, done: int, total: int) -> None:
+        if not sys.stderr.isatty() or time.monotonic() - self._started < _QUIET_SECONDS:
+            return
+        if self._progress is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._progress = Progress(
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._progress.add_task(self._title)
+        self._progress.update(self._progress.task_ids[0], completed=done, total=total or None)
+        self._progress.start()
+        Bar._drawn = self._progress
+
+    @staticmethod
+    def clear() -> None:
+        if Bar._drawn:
+            Bar._drawn.stop()
+            Bar._drawn = None
+
+
+class Failures:
+    """Reports each picture that cannot be used, so that the rest are still done."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, image: object, error: Exception) -> None:
+        message = explain(error)
+        name = str(image if isinstance(image, Path) else getattr(image, "name", ""))
+        say(f"Error: {message}" if name in message else f"Error: {name}: {message}")
+        self.count += 1

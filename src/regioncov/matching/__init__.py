@@ -1,0 +1,1 @@
+"""Finding an example in pictures."""

@@ -1,0 +1,108 @@
+"""Searching many pictures for many examples."""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from ..media.pictures import Picture, PictureLike, as_picture
+from ..runtime.arrays import Progress
+from ..runtime.pool import imap
+from .finder import Finder, check_selection
+from .matches import Matches
+
+
+def find_all(
+    examples: PictureLike | Finder | Iterable[PictureLike | Finder],
+    images: PictureLike | Iterable[PictureLike],
+    *,
+    region: ArrayLike | None = None,
+    limit: int | None = 1,
+    threshold: float | None = None,
+    executor: Executor | None = None,
+    on_error: Callable[[Any, Exception], None] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Iterator[tuple[Any, Any, Matches]]:
+    """Search every picture for every example, preparing each of them once.
+
+    Parameters
+    ----------
+    examples : pictures or Finders
+    images : pictures
+        Read a few at a time, so a generator may yield any number.
+    executor : concurrent.futures.Executor, optional
+        Where to search each picture. The default is the library's own threads.
+    on_error : callable, optional
+        Called with a picture that cannot be searched and its error, which is otherwise raised.
+    progress : callable, optional
+        Called with the number of pictures done and their total, which is 0 when unknown.
+    region, limit, threshold, **options
+        As in `find`.
+
+    Yields
+    ------
+    example, image, Matches
+        The first two as they were given: every example for the first picture, then the next.
+    """
+    check_selection(limit, threshold)
+    examples, images = list(_several(examples)), _several(images)
+    finders = [item if isinstance(item, Finder) else Finder(item, **options) for item in examples]
+    if options and any(isinstance(item, Finder) for item in examples):
+        raise ValueError(f"Give {', '.join(options)} to each Finder when you make it.")
+    total = len(images) if isinstance(images, Sized) else 0
+    selection = {"region": region, "limit": limit, "threshold": threshold}
+    search = functools.partial(_search_picture, finders, selection)
+
+    def results() -> Iterator[tuple[Any, Any, Matches]]:
+        for done, (image, outcome) in enumerate(_paired(search, images, executor), 1):
+            if not isinstance(outcome, Exception):
+                yield from (
+                    (item, image, found) for item, found in zip(examples, outcome, strict=True)
+                )
+            elif on_error:
+                on_error(image, outcome)
+            else:
+                raise outcome
+            if progress:
+                progress(done, total)
+
+    return results()
+
+
+def _several(items: Any) -> Iterable[Any]:
+    """A path or an array is iterable, but is one picture."""
+    single = isinstance(items, str | os.PathLike | Image.Image | Picture | Finder)
+    return [items] if single or (isinstance(items, np.ndarray) and items.ndim < 4) else items
+
+
+def _paired(
+    search: Callable[[Any], Any], images: Iterable[Any], executor: Executor | None
+) -> Iterator[tuple[Any, Any]]:
+    waiting: deque[Any] = deque()
+
+    def remembered() -> Iterator[Any]:
+        for image in images:
+            waiting.append(image)
+            # A camera may refill the same array while it waits for its turn.
+            yield image.copy() if isinstance(image, np.ndarray) and not listed else image
+
+    listed = isinstance(images, list | tuple | np.ndarray)
+    for outcome in imap(search, list(remembered()) if listed else remembered(), executor):
+        yield waiting.popleft(), outcome
+
+
+def _search_picture(
+    finders: list[Finder], selection: dict[str, Any], image: PictureLike
+) -> list[Matches] | Exception:
+    try:
+        scene = as_picture(image)
+        return list(imap(lambda finder: finder.find(scene, **selection), finders))
+    except (OSError, ValueError) as error:
+        return error

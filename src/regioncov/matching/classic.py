@@ -1,0 +1,223 @@
+"""The classic search of Tuzel et al. and Tamayo-Arango et al.
+
+Windows of every size are compared with the example by one covariance, and the nearest thousand
+are ranked by five. The best of those are then moved off the grid, pixel by pixel.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..descriptors.describing import box_covariances
+from ..descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes
+from ..descriptors.integral import sweep
+from ..descriptors.maps import FeatureSource
+from ..media.pictures import Picture
+from ..runtime.arrays import Floats, Ints, Progress
+from ..runtime.pool import imap
+from ..spd.measuring import measure_pairs
+from ..spd.preparing import prepare_packed, scratch_for
+from ..spd.shortlist import Shortlist
+from ..spd.stacks import EUCLID, LOGDET, lower_indices, metric_code
+from .example import Example
+from .matches import Matches
+from .overlap import distinct
+from .windows import Shapes, five_regions
+
+SCALES = np.array([1.15**k for k in range(-4, 5)])
+SHORTLIST = 1000
+THRESHOLD = 0.46
+
+_REFINED = 12
+_REACH = 2
+
+
+class Windows(NamedTuple):
+    """Parallel arrays: a row of `Shapes`, a top-left corner, and one of the example's turns."""
+
+    shape: Ints
+    x: Ints
+    y: Ints
+    turn: Ints
+
+    def take(self, indices: Ints) -> "Windows":
+        return Windows(*(part[indices] for part in self))
+
+
+class ClassicMatcher:
+    """An example's five descriptors, for each quarter turn."""
+
+    threshold = THRESHOLD
+
+    def __init__(self, example: Example, *, features: Features, metric: str) -> None:
+        picture = example.picture
+        self.metric, self.features = metric_code(metric), features
+        codes = [FIRST_BAND] if callable(features) else feature_codes(features, picture.channels)
+        self.uses_bands = max(codes) >= FIRST_BAND
+        if example.mask is not None or (not self.uses_bands and example.weights() is not None):
+            raise ValueError(
+                f'{picture.name} has a mask or transparent pixels, but method="classic" compares '
+                "whole rectangles. Crop it to an opaque part."
+            )
+        self.example = picture if self.uses_bands else picture.opaque()
+        if (self.example.pixels == self.example.pixels[0, 0]).all():
+            raise example.flat_error()
+        self.inset = int(callable(features) or not DERIVATIVES.isdisjoint(codes))
+        self._descriptors: dict[bool, Floats] = {}
+        self.descriptors(grey=False)
+
+    def descriptors(self, grey: bool) -> Floats:
+        """(4 turns, 5 regions, entries). Turning the pixels turns any feature rightly."""
+        if grey not in self._descriptors:
+            example = self.example.in_grey() if grey else self.example
+            turned = []
+            for turn in range(4):
+                picture = example.with_pixels(np.rot90(example.pixels, turn))
+                rim = self.inset
+                inner = np.array([[rim, rim, picture.width - rim, picture.height - rim]])
+                source = FeatureSource(picture, self.features)
+                turned.append(box_covariances(source, five_regions(inner)[0]))
+            self._descriptors[grey] = np.stack(turned)
+        return self._descriptors[grey]
+
+    def search(
+        self,
+        picture: Picture,
+        scales: Floats | None,
+        angles: Floats | None,
+        limit: int | None,
+        progress: Progress | None,
+    ) -> Matches:
+        search = ClassicSearch(
+            self, picture, SCALES if scales is None else scales, quarter_turns(angles)
+        )
+        return search.matches(limit, progress) if len(search.shapes.scale) else Matches.none()
+
+
+def quarter_turns(angles: Floats | None) -> Ints:
+    if angles is None:
+        return np.arange(4)
+    if (angles % 90).any():
+        raise ValueError('method="classic" can turn only by multiples of 90 degrees.')
+    return np.unique(angles // 90 % 4).astype(np.int64)
+
+
+class ClassicSearch:
+    """One example in one picture."""
+
+    def __init__(
+        self, matcher: ClassicMatcher, picture: Picture, scales: Floats, turns: Ints
+    ) -> None:
+        example, grey = matcher.example, False
+        if not matcher.uses_bands:
+            picture = picture.opaque()
+            grey = example.is_grey != picture.is_grey
+        self.source = FeatureSource(picture.in_grey() if grey else picture, matcher.features)
+        self.metric, self.turns = matcher.metric, turns[np.argsort(turns % 2, kind="stable")]
+        self.targets = matcher.descriptors(grey)[self.turns]
+        self.rows, self.columns = lower_indices(self.source.d)
+        if self.targets.shape[2] != len(self.rows):
+            raise ValueError(
+                f"{example.name} and {picture.name} have different numbers of channels."
+            )
+        self.room, self.size = (picture.width, picture.height), (example.width, example.height)
+        self.shapes = Shapes.fitting(self.size, matcher.inset, scales, turns, self.room)
+        self.units = self.source.units(self.shapes.stretch)
+        self.label_ranges = (len(self.shapes.scale), picture.height, picture.width, len(turns))
+
+    def matches(self, limit: int | None, progress: Progress | None) -> Matches:
+        windows = self.shortlist(progress)[1]
+        objective = self.objective(windows)
+        order = np.argsort(objective, kind="stable")
+        leaders = order[:_REFINED]
+        if limit != 1:
+            corners = self.placed(windows.take(order), objective[order]).corners
+            leaders = np.union1d(leaders, order[distinct(corners, limit and 2 * limit)])
+        return self.placed(*self.refined(windows.take(leaders)))
+
+    def shortlist(self, progress: Progress | None = None) -> tuple[Floats, Windows]:
+        """The distances of the windows nearest to the whole example, and those windows."""
+        whole = np.ascontiguousarray(self.targets[:, 0])
+        overall = Shortlist(whole, self.source.d, self.metric, SHORTLIST)
+        upright = int(np.count_nonzero(self.turns % 2 == 0))
+        turns_of = (slice(0, upright), slice(upright, len(self.turns)))
+
+        def search_tile(tile: tuple[range, range]) -> tuple[Floats, Ints]:
+            nearest = Shortlist(whole, self.source.d, self.metric, SHORTLIST)
+            nearest.radius = overall.radius  # Whenever it is read, it only spares work.
+            shapes, x, y = self.shapes.grid(tile, self.room)
+            labels = np.ravel_multi_index((shapes, y, x, np.zeros_like(x)), self.label_ranges)
+            boxes = self.shapes.inner_boxes(shapes, x, y)
+            for indices, triangles, _ in sweep(self.source, boxes, self.units, shapes):
+                if self.size[0] == self.size[1] or upright in (0, len(self.turns)):
+                    nearest.offer(triangles, labels[indices], slice(0, len(self.turns)))
+                    continue
+                sideways = self.shapes.sideways[shapes[indices]]
+                for side, turns in enumerate(turns_of):
+                    if len(chosen := np.flatnonzero(sideways == side)):
+                        nearest.offer(triangles.take(chosen, 0), labels[indices[chosen]], turns)
+            return nearest.best()
+
+        tiles = self.shapes.tiles(self.room)
+        for done, found in enumerate(imap(search_tile, tiles), 1):
+            overall.add(*found)
+            if progress:
+                progress(done, len(tiles))
+        distances, labels = overall.best()
+        shapes, y, x, turns = np.unravel_index(labels, self.label_ranges)
+        return distances, Windows(shapes, x, y, turns)
+
+    def objective(self, windows: Windows) -> Floats:
+        """The sum of the five regions' distances, less the largest."""
+        regions = five_regions(self.shapes.inner_boxes(*windows[:3])).reshape(-1, 4)
+        triangles = box_covariances(self.source, regions).reshape(-1, 5, len(self.rows))
+        triangles *= (self.units[:, self.rows] * self.units[:, self.columns])[windows.shape, None]
+        scratch = scratch_for(self.source.d)
+        targets, rows = (
+            prepare_packed(part.reshape(-1, len(self.rows)), self.metric, scratch)
+            for part in (self.targets, triangles)
+        )
+        which = (5 * windows.turn[:, None] + np.arange(5)).ravel()
+        distances = measure_pairs(targets, which, rows, np.arange(len(rows)), self.metric, scratch)
+        total: Floats = np.sort(distances.reshape(-1, 5), axis=1)[:, :4].sum(axis=1)
+        return total
+
+    def refined(self, windows: Windows) -> tuple[Windows, Floats]:
+        """Move each window to the best place near it, on ever finer grids."""
+        offsets = np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 1].reshape(2, -1)
+        offsets = offsets[:, np.argsort(np.hypot(*offsets), kind="stable")]  # Ties stay put.
+        spacing = self.shapes.step[windows.shape]
+        while True:
+            spacing = -(-spacing // (2 * _REACH + 1))
+            shape, x, y, turn = (part.repeat(offsets.shape[1]) for part in windows)
+            x, y = (
+                np.clip(start + np.outer(spacing, offset).ravel(), 0, extent - size)
+                for start, offset, extent, size in zip(
+                    (x, y), offsets, self.room, self.shapes.size[shape].T, strict=True
+                )
+            )
+            tried = Windows(shape, x, y, turn)
+            objective = self.objective(tried).reshape(len(spacing), -1)
+            best = objective.argmin(axis=1) + offsets.shape[1] * np.arange(len(spacing))
+            windows = tried.take(best)
+            if spacing.max() == 1:
+                return windows, objective.ravel()[best]
+
+    def placed(self, windows: Windows, objective: Floats) -> Matches:
+        size, turns = self.shapes.size[windows.shape].astype(float), self.turns[windows.turn]
+        center = np.column_stack([windows.x, windows.y]) + size / 2
+        unturned = np.where(turns[:, None] % 2 > 0, size[:, ::-1], size)
+        score = np.exp(-objective / (4 * self._unit_distance()))
+        return Matches.placed(
+            center, unturned, score, self.shapes.scale[windows.shape], 90 * turns.astype(float)
+        )
+
+    def _unit_distance(self) -> float:
+        """About the distance at which every eigenvalue differs by a factor of e."""
+        if self.metric != EUCLID:
+            return math.sqrt(self.source.d / (8 if self.metric == LOGDET else 1))
+        # The coordinates' own variances are the same in every window, so they do not count.
+        coordinate = np.array(self.source.codes) < 2
+        content = self.targets[0, 0, ~(coordinate[self.rows] & coordinate[self.columns])]
+        return float(np.linalg.norm(content)) or 1.0

@@ -1,0 +1,145 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import regioncov as rc
+from regioncov.media.boxes import iou
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX names and signals")
+
+
+def folder_of(*names):
+    for name in names:
+        Path("photos", name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy("scene.png", Path("photos", name))
+
+
+def test_the_readmes_example(run):
+    done = run("find", str(EXAMPLES / "spoon.jpg"), str(EXAMPLES / "coffee.jpg"), "--json")
+    assert (
+        iou(
+            json.loads(done.stdout)["center"] * 2 + np.array([-50, -60, 50, 60]),
+            [312, 215, 412, 335],
+        )
+        > 0.9
+    )
+
+
+def test_table_json_and_drawing(run):
+    done = run("find", "scene.png", "scene.png", "--box", "85,41,133,77", "--out", "new/found.png")
+    header, row = (line.split() for line in done.stdout.splitlines())
+    assert header == ["x0", "y0", "x1", "y1", "score", "scale", "angle", "image"]
+    assert row[:4] + row[5:] == ["85", "41", "133", "77", "1.00", "0", "scene.png"]
+    assert rc.read_image("new/found.png")[60, 85].tolist() == [0, 230, 118]
+    record = json.loads(run("find", "example.png", "scene.png", "--json").stdout)
+    assert list(record) == [
+        "example",
+        "image",
+        "xyxy",
+        "corners",
+        "center",
+        "score",
+        "scale",
+        "angle",
+    ]
+    assert record["center"] == pytest.approx([109, 59], abs=0.01)
+
+
+def test_an_absent_object_gives_the_best_score_and_status_1(run):
+    done = run("find", "example.png", "other.png")
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert "No match in other.png. The best score was 0." in done.stderr
+
+
+def test_a_folder_with_a_broken_file_and_clutter(run):
+    folder_of("10.png", "9.PNG", "sub/9.png", "._9.png", "Thumbs.db")
+    Path("photos/5.jpg").write_text("not a picture")
+    for _ in range(2):  # The second run must not search the first one's drawings.
+        done = run("find", "example.png", "photos", "--json", "--out", "photos/found")
+        names = [Path(json.loads(line)["image"]).as_posix() for line in done.stdout.splitlines()]
+        assert names == ["photos/9.PNG", "photos/10.png", "photos/sub/9.png"]
+    assert done.exit_code == 2
+    assert "5.jpg is not a picture" in done.stderr
+    assert Path("photos/found/sub/9.png").exists()
+
+
+def test_a_folder_of_examples(run):
+    Path("examples").mkdir()
+    shutil.copy("example.png", "examples/face.png")
+    shutil.copy("other.png", "examples/rocket.png")
+    rows = list(
+        csv.DictReader(
+            run("find", "examples", "scene.png", "other.png", "--csv").stdout.splitlines()
+        )
+    )
+    assert [(row["image"], Path(row["example"]).stem) for row in rows] == [
+        ("scene.png", "face"),
+        ("other.png", "rocket"),
+    ]
+
+
+@posix_only
+def test_names_stay_text(run):
+    for name in ("é 图 'q' [red]<b>.JPG", "=1+1.png", "a\x1b[2J\n.png"):
+        shutil.copy("scene.png", name)
+    assert run("find", "example.png", "é 图 'q' [red]<b>.JPG").stdout.endswith(
+        "  é 图 'q' [red]<b>.JPG\n"
+    )
+    assert (
+        run("find", "example.png", "=1+1.png", "--csv")
+        .stdout.splitlines()[1]
+        .startswith("./=1+1.png,")
+    )
+    assert run("find", "example.png", "a\x1b[2J\n.png").stdout.endswith("a\\x1b[2J\\n.png\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("missing.png scene.png", "missing.png: No such file"),
+        ("example.png scene.png --out ./scene.png", "would replace the input"),
+        ("example.png scene.png --out example.png", "would replace the input"),
+        ("example.png scene.png other.png --out .", "would replace the input"),
+        ("example.png scene.png other.png --out x.png", "must be a folder"),
+        ("example.png scene.png --out x.txt", "Use one of .png"),
+        ("example.png scene.png --box 1,2,3", "not of the form x0,y0,x1,y1"),
+        ("example.png scene.png --threads 0", "threads must be"),
+        ("example.png scene.png --method classic --features hue", "Unknown feature"),
+    ],
+)
+def test_errors_name_the_cause_and_change_nothing(run, words, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    done = run("find", *words.split())
+    assert done.exit_code == 2
+    assert message in done.stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@posix_only
+@pytest.mark.parametrize(("how", "status"), [("interrupt", 130), ("close the pipe", 141)])
+def test_stops_cleanly(run, how, status):
+    folder_of(*(f"{n}.png" for n in range(300)))
+    command = [sys.executable, "-m", "regioncov", "find", "example.png", "photos", "--out", "found"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT) if how == "interrupt" else process.stdout.close()
+        assert process.wait(60) == status
+        assert "Traceback" not in process.stderr.read()
+    drawn = [rc.read_image(path).shape for path in Path("found").iterdir()]
+    assert 0 < len(drawn) < 300
+    assert set(drawn) == {(256, 256, 3)}

@@ -1,0 +1,115 @@
+import functools
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import regioncov as rc
+from regioncov.matching.classic import SCALES, SHORTLIST, ClassicSearch
+from regioncov.media.boxes import iou
+from regioncov.media.pictures import Picture
+from tests import reference
+from tests.helpers import METRICS, crop, photo
+
+find = functools.partial(rc.find, method="classic")
+BOX = [85, 41, 133, 77]
+
+
+def search_of(example, picture, scales, **options):
+    matcher = rc.Finder(example, method="classic", **options)._matcher
+    return ClassicSearch(matcher, Picture(picture), np.array(scales), np.arange(4))
+
+
+def tuzel_units(stretch):
+    sx, sy = stretch
+    dx, dy = (s ** (0.15 if s < 1 else 0.5) for s in stretch)
+    return np.array([1 / sx, 1 / sy, 1, 1, 1, dx, dy, dx**2, dy**2])
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_pruned_shortlist_is_that_of_brute_force(metric):
+    picture = np.tile(photo("coffee", 300)[60:130], (1, 3, 1))[:, :850] / 255  # Two tiles wide.
+    picture += np.random.default_rng(0).normal(0, 0.01, picture.shape)
+    example = picture[20:44, 100:130]
+    search = search_of(example, picture, SCALES[::4], metric=metric)
+    shapes, x, y = search.shapes.grid((range(850), range(70)), search.room)
+    units = np.array([tuzel_units(stretch) for stretch in search.shapes.stretch])[shapes]
+    matrices = rc.describe(picture, search.shapes.inner_boxes(shapes, x, y))
+    matrices *= units[:, :, None] * units[:, None, :]
+    expected = []
+    for turn in range(4):
+        turned = np.rot90(example, turn)
+        target = rc.describe(turned, [1, 1, turned.shape[1] - 1, turned.shape[0] - 1])
+        same_side = search.shapes.sideways[shapes] == turn % 2
+        expected += rc.distance(target, matrices[same_side], metric=metric).tolist()
+    np.testing.assert_allclose(search.shortlist()[0], sorted(expected)[:SHORTLIST], 1e-6, 1e-6)
+
+
+def test_the_objective_is_five_distances_less_the_largest():
+    picture = photo("coffee", 200)
+    example = photo("coffee", 260)[50:92, 100:142]
+    search = search_of(example, picture, [0.8])
+    windows = search.shortlist()[1].take(np.arange(0, 1000, 100))
+    feature_map = rc.feature_map(picture)
+
+    def five(features, x, y, side):
+        x, y, side, half = x + 1, y + 1, side - 2, (side - 2) // 2
+        parts = [(0, 0, side, side), (0, 0, half, side), (half, 0, side, side)]
+        parts += [(0, 0, side, half), (0, half, side, side)]
+        return [reference.box_covariance(features, np.add(p, [x, y, x, y])) for p in parts]
+
+    for x, y, turn, found in zip(*windows[1:], search.objective(windows), strict=True):
+        targets = five(rc.feature_map(np.rot90(example, search.turns[turn])), 0, 0, 42)
+        regions = five(feature_map * tuzel_units((32 / 40, 32 / 40)), x, y, 34)
+        distances = [
+            reference.distance(*pair, "riemann") for pair in zip(targets, regions, strict=True)
+        ]
+        assert found == pytest.approx(sum(distances) - max(distances), rel=1e-7)
+
+
+@pytest.mark.parametrize("box", [BOX, [0, 0, 41, 33], [210, 199, 256, 256], [101, 52, 117, 68]])
+@pytest.mark.parametrize("turn", range(4))
+def test_an_exact_copy_wins_to_the_pixel(box, turn):
+    picture = photo("astronaut", 256)
+    found = find(np.rot90(crop(picture, box), -turn), picture)
+    assert found.xyxy.tolist() == [box]
+    assert (found.angle[0] % 360, found.scale[0]) == (90 * turn, 1)
+    assert found.score[0] > 0.999
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("features", ["all", "xy+rgb", "xy+channels", np.sqrt])
+def test_any_features_and_metric(features, metric):
+    picture = photo("astronaut", 256)
+    assert find(picture, picture, box=BOX, features=features, metric=metric).xyxy.tolist() == [BOX]
+
+
+@pytest.mark.parametrize("scale", [0.66, 1.52])
+def test_other_sizes(scale):
+    found = find(photo(), photo("astronaut", round(512 * scale)), box=[160, 60, 290, 190])
+    assert iou(found.xyxy[0], np.multiply([160, 60, 290, 190], scale)) > 0.8
+
+
+def test_grey_meets_colour():
+    colour = photo("astronaut", 256)
+    grey = Image.fromarray(colour).convert("L")
+    assert find(grey, colour, box=BOX).xyxy.tolist() == [BOX]
+    assert find(colour, grey, box=BOX).xyxy.tolist() == [BOX]
+
+
+def test_several_copies_and_none():
+    example, picture = crop(photo("astronaut", 256), BOX), photo("chelsea").copy()
+    assert not find(example, picture)
+    boxes = [[x, y, x + 48, y + 36] for x, y in [(7, 9), (55, 9), (200, 101), (333, 240)]]
+    for box in boxes:
+        crop(picture, box)[:] = example
+    assert sorted(find(example, picture, limit=None).xyxy.tolist()) == boxes
+
+
+def test_what_it_cannot_do_is_an_error():
+    with pytest.raises(ValueError, match="multiples of 90"):
+        find(photo(), photo(), box=BOX, angles=[30])
+    with pytest.raises(ValueError, match="whole rectangles"):
+        find(photo(), photo(), box=BOX, mask=np.eye(36, 48))
+    with pytest.raises(ValueError, match="one flat colour"):
+        find(np.ones((9, 9)), photo())
