@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import regioncov as rc
+from regioncov.descriptors.rescaling import smoothness
 from regioncov.matching.classic import SCALES, SHORTLIST, ClassicSearch
 from regioncov.media.boxes import iou
 from regioncov.media.pictures import Picture
@@ -20,10 +21,11 @@ def search_of(example, picture, scales, **options):
     return ClassicSearch(matcher, Picture(picture), np.array(scales), np.arange(4))
 
 
-def tuzel_units(stretch):
+def tuzel_units(stretch, example):
     sx, sy = stretch
-    dx, dy = (s ** (0.15 if s < 1 else 0.5) for s in stretch)
-    return np.array([1 / sx, 1 / sy, 1, 1, 1, dx, dy, dx**2, dy**2])
+    shares = smoothness(Picture(example))
+    d1, d2 = ([s ** (k if s < 1 else (1 + k) / 2) for s in stretch] for k in shares)
+    return np.array([1 / sx, 1 / sy, 1, 1, 1, *d1, *np.square(d2)])
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -33,7 +35,7 @@ def test_the_pruned_shortlist_is_that_of_brute_force(metric):
     example = picture[20:44, 100:130]
     search = search_of(example, picture, SCALES[::4], metric=metric)
     shapes, x, y = search.shapes.grid((range(850), range(70)), search.room)
-    units = np.array([tuzel_units(stretch) for stretch in search.shapes.stretch])[shapes]
+    units = np.array([tuzel_units(stretch, example) for stretch in search.shapes.stretch])[shapes]
     matrices = rc.describe(picture, search.shapes.inner_boxes(shapes, x, y))
     matrices *= units[:, :, None] * units[:, None, :]
     expected = []
@@ -60,7 +62,7 @@ def test_the_objective_is_five_distances_less_the_largest():
 
     for x, y, turn, found in zip(*windows[1:], search.objective(windows), strict=True):
         targets = five(rc.feature_map(np.rot90(example, search.turns[turn])), 0, 0, 42)
-        regions = five(feature_map * tuzel_units((32 / 40, 32 / 40)), x, y, 34)
+        regions = five(feature_map * tuzel_units((32 / 40, 32 / 40), example), x, y, 34)
         distances = [
             reference.distance(*pair, "riemann") for pair in zip(targets, regions, strict=True)
         ]

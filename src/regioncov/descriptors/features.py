@@ -18,20 +18,6 @@ MAGNITUDE, ORIENTATION, LAB_L, LAB_A, LAB_B, SIGNED_IX, SIGNED_IY, FIRST_BAND = 
 
 DERIVATIVES = frozenset({IX, IY, IXX, IYY, IXY, MAGNITUDE, ORIENTATION, SIGNED_IX, SIGNED_IY})
 
-PIXEL_POWERS = {
-    X: (1, 0),
-    Y: (0, 1),
-    IX: (-1, 0),
-    IY: (0, -1),
-    SIGNED_IX: (-1, 0),
-    SIGNED_IY: (0, -1),
-    IXX: (-2, 0),
-    IYY: (0, -2),
-    IXY: (-1, -1),
-    MAGNITUDE: (-0.5, -0.5),
-}
-"""Stretching a smooth picture by (sx, sy) multiplies a feature by these powers of sx and sy."""
-
 _GROUPS = {
     "xy": "x y",
     "rgb": "r g b",

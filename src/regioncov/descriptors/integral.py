@@ -1,8 +1,8 @@
 """The integral image, swept down the picture so that only its current row is ever held.
 
 A box takes the row's values at its top edge and again at its bottom edge, when its covariance is
-complete. The sums of one pixel are its d features, padded to whole tiles of 8, and then the lower
-triangle of their products; `integral[t, x]` is tile t of them, summed left of column x.
+complete. The sums of one pixel are its d features and then the lower triangle of their products,
+in tiles of 8; `integral[t, x]` is tile t of them, summed left of column x.
 """
 
 import functools
@@ -79,10 +79,9 @@ def _order_by_row(rows: Ints, height: int) -> tuple[Ints, Ints]:
 @functools.cache
 def _factors(d: int) -> Ints:
     """The two features that each sum multiplies. Feature d is the constant 1."""
-    start = round_up(d, TILE)
-    factors = np.full((start + round_up(triangle_size(d), TILE), 2), d)
+    factors = np.full((round_up(d + triangle_size(d), TILE), 2), d)
     factors[:d, 0] = np.arange(d)
-    factors[start : start + triangle_size(d)] = np.column_stack(lower_indices(d))
+    factors[d : d + triangle_size(d)] = np.column_stack(lower_indices(d))
     return factors
 
 
@@ -125,20 +124,18 @@ def _write_covariance(sums: Floats, count: int, units: Floats, d: int, out: Floa
     for i in range(d):
         mean, weight = sums[i] * share, units[i] * divisor
         for j in range(0, i + 1, TILE):
-            centered = moments[len(units) + start + j] - mean * moments[j]
+            centered = moments[d + start + j] - mean * moments[j]
             result[start + j] = centered * (weight * unit[j])
         start += i + 1
 
 
 @inline
-def _zero_flat_features(
-    sums: Floats, integral: Floats, box: Ints, products: int, d: int, out: Floats
-) -> int:
+def _zero_flat_features(sums: Floats, integral: Floats, box: Ints, d: int, out: Floats) -> int:
     """Zero what is only rounding error, which `spd` could not tell from a small unit."""
     width, height = box[2] - box[0], box[3] - box[1]
     share, quality = 1.0 / (width * height), PRECISE
     for i in range(d):
-        entry = products + i * (i + 3) // 2
+        entry = d + i * (i + 3) // 2
         mean = sums[i] * share
         scatter = sums[entry] - mean * sums[i]
         rounding = _EPSILON * (integral[entry >> 3, box[2], entry & 7] + box[2] * box[3] * mean**2)
@@ -199,4 +196,4 @@ def _advance(
             out = triangles[place * (d * (d + 1) // 2) :]
             count = (box[2] - box[0]) * (box[3] - box[1])
             _write_covariance(sums[whole], count, units[kinds[index]], d, out)
-            quality[place] = _zero_flat_features(sums[whole], integral, box, units.shape[1], d, out)
+            quality[place] = _zero_flat_features(sums[whole], integral, box, d, out)

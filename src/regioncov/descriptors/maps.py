@@ -9,14 +9,10 @@ from ..media.pictures import Picture, PictureLike, as_picture, check_finite
 from ..runtime.arrays import Floats, aligned, real_array, round_up
 from ..runtime.pool import for_slices
 from ..spd.stacks import MAX_DIMENSION
-from .features import FIRST_BAND, LAB_B, LAB_L, PIXEL_POWERS, Features, feature_codes
+from .features import FIRST_BAND, LAB_B, LAB_L, Features, feature_codes
 from .stencils import WIDTH, fill_features, fill_lab
 
-_BAND_VALUES = 2**17
-
-# Derivatives follow these shares of their nominal power: shrinking steepens a photograph's slopes
-# but averages its finest ones away, and a closer view shows new ones.
-_WHEN_SHRUNK, _WHEN_ENLARGED = 0.15, 0.5
+_BAND_VALUES = 2**18
 
 
 class FeatureSource:
@@ -37,14 +33,6 @@ class FeatureSource:
         self._has_lab = any(LAB_L <= code <= LAB_B for code in self.codes)
         # Then a feature that looks flat is flat. Floats, and Lab's greys, can vary by any amount.
         self.varies_in_steps = picture.pixels.dtype.kind != "f" and not self._has_lab
-
-    def units(self, stretch: Floats) -> Floats:
-        """(n, d) factors that undo the effect on each feature of (n, 2) stretches in x and y."""
-        powers = np.array([PIXEL_POWERS.get(code, (0, 0)) for code in self.codes], float)
-        share = np.where(stretch < 1, _WHEN_SHRUNK, _WHEN_ENLARGED)[:, None, :]
-        exponents = np.where(powers < 0, share, 1) * -powers
-        factors: Floats = np.prod(stretch[:, None, :] ** exponents, axis=2)
-        return factors
 
     def bands(self, x0: int, y0: int, x1: int, y1: int) -> Iterator[tuple[int, Floats]]:
         """Yield each band's first row and its (d, rows, padded width) planes, which are reused."""

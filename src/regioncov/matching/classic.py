@@ -13,6 +13,7 @@ from ..descriptors.describing import box_covariances
 from ..descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes
 from ..descriptors.integral import sweep
 from ..descriptors.maps import FeatureSource
+from ..descriptors.rescaling import smoothness, units
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Ints, Progress
 from ..runtime.pool import imap
@@ -66,6 +67,7 @@ class ClassicMatcher:
         self.inset = int(callable(features) or not DERIVATIVES.isdisjoint(codes))
         self._descriptors: dict[bool, Floats] = {}
         self.descriptors(grey=False)
+        self.smoothness = smoothness(self.example)
 
     def descriptors(self, grey: bool) -> Floats:
         """(4 turns, 5 regions, entries). Turning the pixels turns any feature rightly."""
@@ -123,7 +125,7 @@ class ClassicSearch:
             )
         self.room, self.size = (picture.width, picture.height), (example.width, example.height)
         self.shapes = Shapes.fitting(self.size, matcher.inset, scales, turns, self.room)
-        self.units = self.source.units(self.shapes.stretch)
+        self.units = units(self.source.codes, self.shapes.stretch, matcher.smoothness)
         self.label_ranges = (len(self.shapes.scale), picture.height, picture.width, len(turns))
 
     def matches(self, limit: int | None, progress: Progress | None) -> Matches:
@@ -159,7 +161,7 @@ class ClassicSearch:
                         nearest.offer(triangles.take(chosen, 0), labels[indices[chosen]], turns)
             return nearest.best()
 
-        tiles = self.shapes.tiles(self.room)
+        tiles = self.shapes.tiles(self.room, self.source.d)
         for done, found in enumerate(imap(search_tile, tiles), 1):
             overall.add(*found)
             if progress:

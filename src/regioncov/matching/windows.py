@@ -10,6 +10,7 @@ from ..runtime.arrays import Floats, Ints
 
 SMALLEST_STEP = 3
 _TILE = 768
+_HELD_BYTES = 2**26  # For the sums of the windows that a sweep has opened and not yet finished.
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,14 @@ class Shapes:
             stretch[fits],
         )
 
-    def tiles(self, room: tuple[int, int]) -> list[tuple[range, range]]:
-        """Share out the windows' top-left corners, in tiles much larger than a window."""
+    def tiles(self, room: tuple[int, int], d: int) -> list[tuple[range, range]]:
+        """Share out the windows' top-left corners, in tiles narrow enough to bound the memory."""
+        held_per_column = 4 * (d + 5) ** 2 * float((self.size[:, 1] / self.step**2).sum())
+        sides = (np.clip(_HELD_BYTES / held_per_column, 32, _TILE), _TILE + self.size[:, 1].max())
         spans = []
-        for axis in (0, 1):
+        for axis, side in enumerate(sides):
             extent = room[axis] - int(self.size[:, axis].min()) + 1
-            count = math.ceil(extent / max(_TILE, 4 * int(self.size[:, axis].max())))
+            count = math.ceil(extent / side)
             edges = [extent * index // count for index in range(count + 1)]
             spans.append(list(itertools.starmap(range, itertools.pairwise(edges))))
         return [(columns, rows) for rows in spans[1] for columns in spans[0]]

@@ -13,6 +13,7 @@ from .preparing import Scratch
 from .stacks import LOGDET, RIEMANN
 from .tridiagonal import sum_squared_logs, tridiagonalize
 
+_CAREFUL_RIEMANN = -1
 _FAR_APART = 100.0
 
 
@@ -21,7 +22,10 @@ def measure_pairs(
 ) -> Floats:
     """The distance from `a[a_index[k]]` to `b[b_index[k]]` for each k."""
     distances = np.empty((1, len(a_index)))
-    _measure(a, a_index, b, b_index, metric, distances, *scratch)
+    if _measure(a, a_index, b, b_index, metric, distances, *scratch):
+        again = np.flatnonzero(np.isnan(distances))
+        pairs = (a, a_index[again], b, b_index[again])
+        distances[0, again] = measure_pairs(*pairs, _CAREFUL_RIEMANN, scratch)
     return distances.ravel()
 
 
@@ -29,7 +33,9 @@ def measure_table(a: Floats, b: Floats, metric: int, scratch: Scratch) -> Floats
     """The (len(a), len(b)) distances. The rows of `b` fill the lanes, so let it be the longer."""
     distances = np.empty((len(a), len(b)))
     unlisted = scratch.picks[:0]
-    _measure(a, unlisted, b, unlisted, metric, distances, *scratch)
+    if _measure(a, unlisted, b, unlisted, metric, distances, *scratch):
+        rows, columns = np.divmod(np.flatnonzero(np.isnan(distances)), len(b))
+        distances[rows, columns] = measure_pairs(a, rows, b, columns, _CAREFUL_RIEMANN, scratch)
     return distances
 
 
@@ -46,33 +52,40 @@ def _squared_logs_by_sign(factor: View, columns: View, values: View, d: int) -> 
 
 
 @step
-def _squared_riemann(triangles: Floats, square: Floats, vectors: Floats) -> Lanes:
-    d = len(square)
+def _squared_riemann(triangles: Floats, vectors: Floats, d: int) -> Lanes:
+    """Negative in the lanes whose eigenvalues are too widely spread for QR."""
     a, b = triangle(triangles[0], LANES), triangle(triangles[1], LANES)
     whitened, product = triangle(triangles[2], LANES), triangle(triangles[3], LANES)
-    eigenvalues, off_diagonal = lanes(vectors[0], LANES), lanes(vectors[1], LANES)
+    diagonal, off_diagonal = lanes(vectors[0], LANES), lanes(vectors[1], LANES)
     whiten(a, b, whitened, d)
     times_transpose(whitened, product, d)
-    tridiagonalize(product, eigenvalues, off_diagonal, d)
-    total = sum_squared_logs(eigenvalues, off_diagonal, d)
-    if not any_lane(total < 0.0):
-        return total
-    above, below = _squared_logs_by_sign(whitened, lanes(square, LANES), eigenvalues, d)
+    tridiagonalize(product, diagonal, off_diagonal, d)
+    return sum_squared_logs(diagonal, off_diagonal, whitened, d)
+
+
+@step
+def _careful_squared_riemann(triangles: Floats, square: Floats, vectors: Floats) -> Lanes:
+    d, columns, values = len(square), lanes(square, LANES), lanes(vectors[0], LANES)
+    a, b = triangle(triangles[0], LANES), triangle(triangles[1], LANES)
+    whitened = triangle(triangles[2], LANES)
+    whiten(a, b, whitened, d)
+    above, below = _squared_logs_by_sign(whitened, columns, values, d)
     # Eigenvalues far below the largest are lost even so. In the inverse they are the large ones.
-    lost = (total < 0.0) & (above > _FAR_APART) & (below > _FAR_APART)
+    lost = (above > _FAR_APART) & (below > _FAR_APART)
     if any_lane(lost):
         whiten(b, a, whitened, d)
-        inverse = _squared_logs_by_sign(whitened, lanes(square, LANES), eigenvalues, d)[0]
-        below = where(lost, inverse, below)
-    return where(total < 0.0, above + below, total)
+        below = where(lost, _squared_logs_by_sign(whitened, columns, values, d)[0], below)
+    return above + below
 
 
 @step
 def _squared_distance(metric: int, triangles: Floats, square: Floats, vectors: Floats) -> Lanes:
     """Between the blocks in `triangles[0]` and `triangles[1]`, which are left as they are."""
-    if metric == RIEMANN:
-        return _squared_riemann(triangles, square, vectors)
     d = len(square)
+    if metric == RIEMANN:
+        return _squared_riemann(triangles, vectors, d)
+    if metric == _CAREFUL_RIEMANN:
+        return _careful_squared_riemann(triangles, square, vectors)
     a, b = triangle(triangles[0], LANES), triangle(triangles[1], LANES)
     if metric == LOGDET:
         midpoint = log_det_of_midpoint(a, b, triangle(triangles[2], LANES), d)
@@ -96,7 +109,9 @@ def _measure(
     square: Floats,
     vectors: Floats,
     picks: Ints,
-) -> None:
+) -> bool:
+    """Return whether some pairs were left as NaN, to be gathered into blocks of their own."""
+    unfinished = False
     listed, count = len(a_index) > 0, distances.shape[1]
     for first in range(0, count, LANES):
         if listed:
@@ -111,10 +126,13 @@ def _measure(
                 repeated = lanes(triangles[0], LANES)
                 for entry in range(a.shape[1]):
                     repeated[entry] = a[row, entry]
-            result = sqrt(_squared_distance(metric, triangles, square, vectors))
+            squared = _squared_distance(metric, triangles, square, vectors)
+            unfinished |= any_lane(squared < 0.0)
+            result = sqrt(squared)
             if first + LANES <= count:
                 lanes(distances, LANES)[row, first] = result
             else:
                 lanes(vectors[0], LANES)[0] = result
                 for lane in range(count - first):
                     distances[row, first + lane] = vectors[0, 0, lane]
+    return unfinished

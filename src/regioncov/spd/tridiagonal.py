@@ -8,8 +8,8 @@ _TINY = 1e-50
 _MAX_SWEEPS = 30
 _TOLERANCE = 1e-13
 
-_MAX_SPREAD = 1e8
-"""Eigenvalues err by a share of the largest, so past this ratio the smallest is too rough."""
+_SAFE_SPREAD = 1e7
+"""Eigenvalues err by a share of the largest, so past this ratio the smallest may be rough."""
 
 
 @step
@@ -80,8 +80,11 @@ def _sweep(diagonal: View, squares: View, last: int, active: Lanes) -> None:
 
 
 @step
-def sum_squared_logs(diagonal: View, squares: View, d: int) -> Lanes:
-    """Sum ln^2 of a tridiagonal matrix's eigenvalues; -1 in lanes where that is not reliable."""
+def sum_squared_logs(diagonal: View, squares: View, factor: View, d: int) -> Lanes:
+    """Sum ln^2 of a tridiagonal matrix's eigenvalues; -1 in lanes where that is not reliable.
+
+    `factor` is the Cholesky factor of a matrix with the same eigenvalues.
+    """
     # Dropping an off-diagonal entry changes the sum only to second order, so its square is
     # judged against the sum's own size, which is about |T - I|^2 when it is small.
     size = full(diagonal, 1e-20)
@@ -103,12 +106,19 @@ def sum_squared_logs(diagonal: View, squares: View, d: int) -> Lanes:
         nearer = _nearer_eigenvalue(diagonal[0], diagonal[1], squares[0])
         diagonal[0] += diagonal[1] - nearer
         diagonal[1] = nearer
-    total, largest = full(size, 0.0), full(size, 0.0)
+    total = largest = log_det = full(size, 0.0)
     for i in range(d):
         largest = maximum(diagonal[i], largest)
         logarithm = log(diagonal[i])
         total += logarithm * logarithm
+        log_det += logarithm
     failed |= (largest > 1e20) | (largest < 1e-20)  # The guards above assume a moderate scale.
+    doubtful = failed
     for i in range(d):
-        failed |= ~(diagonal[i] * _MAX_SPREAD > largest)
+        failed |= ~(diagonal[i] > 1e-14 * largest)
+        doubtful |= diagonal[i] * _SAFE_SPREAD < largest
+    if any_lane(doubtful):  # Often they are accurate all the same, which the determinant shows.
+        for i in range(d):
+            log_det -= 2.0 * log(factor[i, i])
+        failed |= doubtful & (abs(log_det) > 1e-8)
     return where(failed, -1.0, total)
