@@ -6,7 +6,7 @@ import os
 import platform
 from pathlib import Path
 
-SUITES = ["geometry", "descriptors", "classic", "startup", "pairs"]
+SUITES = ["geometry", "descriptors", "classic", "cells", "startup", "pairs", "transforms"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; the default is all")

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import skimage.data
+from PIL import Image, ImageDraw, ImageFont
 
 import regioncov as rc
 
@@ -60,3 +61,43 @@ def descriptors(count, d=9, seed=0):
     deviations = np.sqrt(np.einsum("nii->ni", matrices)) + 1e-30
     correlations = matrices / deviations[:, :, None] / deviations[:, None, :]
     return matrices[np.linalg.eigvalsh(correlations)[:, 0] > 1e-7][:count]
+
+
+def recompressed(picture, quality=80):
+    return cv2.imdecode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)
+
+
+def warped(picture, scale, angle):
+    """The whole picture rescaled and turned, and the matrix that takes its boxes there."""
+    if scale < 1:
+        picture = cv2.GaussianBlur(picture, (0, 0), 0.4 * (scale**-2 - 1) ** 0.5 + 0.01)
+    matrix = cv2.getRotationMatrix2D((0, 0), angle, scale)
+    bounds = moved_box((0, 0, *picture.shape[1::-1]), matrix)
+    matrix[:, 2] = -bounds[:2]
+    between_centers = matrix.copy()
+    between_centers[:, 2] += matrix[:, :2] @ [0.5, 0.5] - 0.5
+    size = np.ceil(bounds[2:] - bounds[:2] - 1e-6).astype(int).tolist()
+    return cv2.warpAffine(picture, between_centers, size, flags=cv2.INTER_CUBIC), matrix
+
+
+def moved_box(box, matrix):
+    corners = np.array([[x, y, 1] for x in box[::2] for y in box[1::2]]) @ matrix.T
+    return np.concatenate([corners.min(axis=0), corners.max(axis=0)])
+
+
+def screenshot(width=3840, height=2160):
+    """Rows of labels, each beside its own 24 px icon; and the box of one icon."""
+    rng, image = np.random.default_rng(0), Image.new("RGB", (width, height), (243, 244, 246))
+    pen, font = ImageDraw.Draw(image), ImageFont.load_default(15)
+    for y in range(8, height - 40, 40):
+        for x in range(8, width - 200, 200):
+            icon = Image.new("RGB", (96, 96), (243, 244, 246))
+            for _ in range(2):
+                corners, colour = (
+                    rng.integers(4, 92, 8).tolist(),
+                    tuple(rng.integers(20, 220, 3).tolist()),
+                )
+                ImageDraw.Draw(icon).polygon(corners, colour)
+            image.paste(icon.reduce(4), (x, y))
+            pen.text((x + 32, y + 3), f"Document {rng.integers(10**5)}.txt", (30, 30, 30), font)
+    return np.array(image), (2408, 1208, 2432, 1232)

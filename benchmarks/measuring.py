@@ -2,7 +2,10 @@
 
 import subprocess
 import sys
+import tempfile
 import time
+
+import numpy as np
 
 import regioncov as rc
 
@@ -44,3 +47,13 @@ def peak_megabytes(code):
     report = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     output = subprocess.run([sys.executable, "-c", code + report], capture_output=True, check=True)
     return int(output.stdout.split()[-1]) / 1024
+
+
+def report_search_memory(case, example, picture, method):
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(f"{folder}/inputs.npz", example, picture)
+        peak = peak_megabytes(
+            "import numpy as np, regioncov as rc\n"
+            f"rc.find(*np.load('{folder}/inputs.npz').values(), method='{method}')"
+        )
+    print(f"| Peak memory of the process, {case} | {peak:.0f} MB |", flush=True)

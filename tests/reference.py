@@ -58,3 +58,25 @@ def features(rgb):
 def box_covariance(feature_map, box):
     x0, y0, x1, y1 = box
     return np.atleast_2d(np.cov(feature_map[y0:y1, x0:x1].reshape(-1, feature_map.shape[2]).T))
+
+
+def cell_map(rgb):
+    """Raw cell vectors of (3, H, W) samples, whose outermost serve only the gradient."""
+    red, green, blue = 0.4 * np.log(rgb.astype(float) + 0.08)
+    light = (red + green + blue) / 3
+    ix, iy = (scipy.ndimage.sobel(light, axis) / 8 for axis in (1, 0))
+    y, x = 0.06 * np.indices(light.shape)
+    planes = np.array(
+        [x, y, light, 2 * (red - green), red + green - 2 * blue, ix, iy, np.hypot(ix, iy)]
+    )
+    cells = np.lib.stride_tricks.sliding_window_view(planes[:, 1:-1, 1:-1], (6, 6), (1, 2))[
+        :, ::2, ::2
+    ]
+    means = cells.mean(axis=(3, 4), keepdims=True)
+    covariances = np.einsum("irckl,jrckl->rcij", cells - means, cells - means) / 36
+    factors = np.linalg.cholesky(covariances + 2e-4 * np.eye(8))
+    entries = list(means[2:5, :, :, 0, 0])
+    for i in range(2, 8):
+        entries += [factors[..., i, j] / factors[..., i, i] for j in range(i)]
+        entries.append(np.log(factors[..., i, i]))
+    return np.array(entries)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .matching.finder import Finder as Finder
     from .matching.finder import find as find
     from .matching.matches import Matches as Matches
+    from .matching.scene import Scene as Scene
     from .media.reading import read_image as read_image
     from .runtime.pool import threads as threads
     from .spd.distances import distance as distance
@@ -31,6 +32,7 @@ _HOMES = {
     "Finder": "matching.finder",
     "Matches": "matching.matches",
     "Neighbors": "spd.neighbors",
+    "Scene": "matching.scene",
     "describe": "descriptors.describing",
     "distance": "spd.distances",
     "embed": "spd.distances",

@@ -54,6 +54,14 @@ def test_table_json_and_drawing(run):
     assert record["center"] == pytest.approx([109, 59], abs=0.01)
 
 
+def test_the_heatmap_is_brightest_on_the_object(run):
+    assert run("find", "example.png", "scene.png", "--heatmap", "heat.png").exit_code == 0
+    brightness = rc.read_image("heat.png")[..., 1:].sum(axis=2)
+    assert np.argwhere(brightness == brightness.max()).mean(axis=0) == pytest.approx(
+        [59, 109], abs=5
+    )
+
+
 def test_an_absent_object_gives_the_best_score_and_status_1(run):
     done = run("find", "example.png", "other.png")
     assert (done.exit_code, done.stdout) == (1, "")
@@ -110,6 +118,8 @@ def test_names_stay_text(run):
         ("example.png scene.png --out example.png", "would replace the input"),
         ("example.png scene.png other.png --out .", "would replace the input"),
         ("example.png scene.png other.png --out x.png", "must be a folder"),
+        ("example.png scene.png --out x.png --heatmap x.png", "both be written"),
+        ("example.png scene.png --metric euclid", 'Only method="classic"'),
         ("example.png scene.png --out x.txt", "Use one of .png"),
         ("example.png scene.png --box 1,2,3", "not of the form x0,y0,x1,y1"),
         ("example.png scene.png --threads 0", "threads must be"),

@@ -1,5 +1,6 @@
 """`regioncov find`."""
 
+import functools
 import itertools
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from .options import BOX, METRIC, NUMBERS, PATH, given, json_option, threads_opt
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, printable, say, show, show_csv, show_json
 
 if TYPE_CHECKING:
+    from ..matching.finder import Finder
     from ..matching.matches import Matches
 
 _FIELDS = ("xyxy", "corners", "center", "score", "scale", "angle")
@@ -30,10 +32,11 @@ _COLUMNS = {"x0": 0, "y0": 0, "x1": 0, "y1": 0, "score": 3, "scale": 2, "angle":
 )
 @click.option("--all", "every", is_flag=True, help="Give every match.")
 @click.option("--threshold", type=float, help="The least score; 0 always gives the best candidate.")
-@click.option("--method", type=click.Choice(["classic"]), help="[default: classic]")
+@click.option("--method", type=click.Choice(["cells", "classic"]), help="[default: cells]")
 @click.option("--features", help="For classic: such as xy+rgb+d1.  [default: tuzel]")
 @click.option("--metric", type=METRIC, help="For classic.  [default: riemann]")
 @click.option("--out", type=PATH, help="Draw the matches to this file; a folder for several.")
+@click.option("--heatmap", type=PATH, help="Draw the score map to this file; a folder for several.")
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @threads_option
@@ -45,6 +48,7 @@ def find(
     every: bool,
     threshold: float | None,
     out: Path | None,
+    heatmap: Path | None,
     as_json: bool,
     as_csv: bool,
     **options: Any,
@@ -52,6 +56,8 @@ def find(
     """Find EXAMPLE in PICTURES. Either may be files or folders."""
     if every and limit:
         raise click.UsageError("Give either --all or --limit.")
+    if heatmap and options["method"] == "classic":
+        raise click.UsageError("Only --method cells has a heatmap.")
     if as_json and as_csv:
         raise click.UsageError("Give either --json or --csv.")
 
@@ -61,10 +67,15 @@ def find(
     from ..media.pictures import Picture
     from .outputs import plan_outputs, protect_inputs
 
-    examples, images = list_pictures([example]), list_pictures(pictures, skip=[out] if out else [])
+    examples, images = (
+        list_pictures([example]),
+        list_pictures(pictures, skip=filter(None, [out, heatmap])),
+    )
     several = len(pictures) > 1 or pictures[0].is_dir()
-    targets = plan_outputs(out, images, several=several)
-    protect_inputs(targets.values(), [*examples, *images, *filter(None, [options["mask"]])])
+    targets, maps = (plan_outputs(place, images, several=several) for place in (out, heatmap))
+    protect_inputs(
+        [*targets.values(), *maps.values()], [*examples, *images, *filter(None, [options["mask"]])]
+    )
     names = {Finder(path, **given(**options)): path for path in examples}
     selection: dict[str, Any] = {
         "region": region,
@@ -86,6 +97,8 @@ def find(
             found = {names[finder]: matches for finder, _, matches in group}
             if out:
                 _draw(found, image, targets[path])
+            if heatmap:
+                _draw_heatmap(list(names), image, maps[path])
             printer.add(path, found)
     sys.exit(ERROR if failures.count else 0 if printer.rows else NOTHING_FOUND)
 
@@ -101,6 +114,18 @@ def _draw(found: dict[Path, "Matches"], image: Any, target: Path) -> None:
         corners += list(matches.corners)
         labels += [f"{prefix}{score:.2f}" for score in matches.score]
     write_image(draw_outlines(displayable(as_picture(image)), corners, labels), target)
+
+
+def _draw_heatmap(finders: list["Finder"], image: Any, target: Path) -> None:
+    import numpy as np
+
+    from ..matching.scene import Scene
+    from ..media.drawing import displayable, overlay_heat
+    from ..media.writing import write_image
+
+    scene = Scene(image)
+    heat = functools.reduce(np.maximum, (finder.heatmap(scene) for finder in finders))
+    write_image(overlay_heat(displayable(scene), heat), target)
 
 
 class _Printer:

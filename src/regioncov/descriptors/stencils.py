@@ -43,11 +43,11 @@ _TO_Z = (0.019334 / 1.08883, 0.119193 / 1.08883, 0.950227 / 1.08883)
 
 
 @inline
-def sobel(luma: View, y: int, x: int) -> tuple[Lanes, Lanes]:
-    """The gradient at (y + 1, x + 1), in luma per pixel."""
-    falling = luma[y + 2, x + 2] - luma[y, x]
-    rising = luma[y, x + 2] - luma[y + 2, x]
-    across, down = luma[y + 1, x + 2] - luma[y + 1, x], luma[y + 2, x + 1] - luma[y, x + 1]
+def sobel(flat: View, top: int, stride: int) -> tuple[Lanes, Lanes]:
+    """The gradient, per pixel, amid the 3 x 3 pixels whose first is `flat[top]`."""
+    middle, bottom = top + stride, top + 2 * stride
+    falling, rising = flat[bottom + 2] - flat[top], flat[top + 2] - flat[bottom]
+    across, down = flat[middle + 2] - flat[middle], flat[bottom + 1] - flat[top + 1]
     return 0.125 * (falling + rising) + 0.25 * across, 0.125 * (falling - rising) + 0.25 * down
 
 
@@ -87,7 +87,7 @@ def fill_features(
             for code in range(FIRST_BAND, len(slots)):
                 if slots[code] >= 0:
                     out[slots[code], y, x] = source[code - FIRST_BAND, y + 1, x + 1]
-            _put_derivatives(grey, slots, out, y, x)
+            _put_derivatives(luma, slots, out, y, x)
 
 
 @inline
@@ -97,8 +97,9 @@ def _put(out: View, slot: int, y: int, x: int, value: Lanes) -> None:
 
 
 @inline
-def _put_derivatives(grey: View, slots: Ints, out: View, y: int, x: int) -> None:
-    ix, iy = sobel(grey, y, x)
+def _put_derivatives(luma: Floats, slots: Ints, out: View, y: int, x: int) -> None:
+    grey, stride = lanes(luma, WIDTH), luma.shape[1]
+    ix, iy = sobel(lanes(luma.reshape(-1), WIDTH), y * stride + x, stride)
     ixx, iyy, ixy = _second_derivatives(grey, y, x)
     _put(out, slots[GRAY], y, x, grey[y + 1, x + 1])
     _put(out, slots[SIGNED_IX], y, x, ix)

@@ -16,6 +16,7 @@ from ..runtime.arrays import Progress
 from ..runtime.pool import imap
 from .finder import Finder, check_selection
 from .matches import Matches
+from .scene import Scene
 
 
 def find_all(
@@ -103,6 +104,8 @@ def _search_picture(
 ) -> list[Matches] | Exception:
     try:
         scene = as_picture(image)
+        if len(finders) > 1 and not isinstance(scene, Scene):
+            scene = Scene(scene)
         return list(imap(lambda finder: finder.find(scene, **selection), finders))
     except (OSError, ValueError) as error:
         return error

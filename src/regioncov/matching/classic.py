@@ -51,7 +51,9 @@ class ClassicMatcher:
 
     threshold = THRESHOLD
 
-    def __init__(self, example: Example, *, features: Features, metric: str) -> None:
+    def __init__(
+        self, example: Example, *, features: Features = "tuzel", metric: str = "riemann"
+    ) -> None:
         picture = example.picture
         self.metric, self.features = metric_code(metric), features
         codes = [FIRST_BAND] if callable(features) else feature_codes(features, picture.channels)
@@ -59,7 +61,7 @@ class ClassicMatcher:
         if example.mask is not None or (not self.uses_bands and example.weights() is not None):
             raise ValueError(
                 f'{picture.name} has a mask or transparent pixels, but method="classic" compares '
-                "whole rectangles. Crop it to an opaque part."
+                'whole rectangles. Use method="cells", or crop it to an opaque part.'
             )
         self.example = picture if self.uses_bands else picture.opaque()
         if (self.example.pixels == self.example.pixels[0, 0]).all():
@@ -89,6 +91,7 @@ class ClassicMatcher:
         scales: Floats | None,
         angles: Floats | None,
         limit: int | None,
+        threshold: float,
         progress: Progress | None,
     ) -> Matches:
         search = ClassicSearch(

@@ -10,6 +10,7 @@ from ..media.pictures import Picture, as_picture
 from ..runtime.arrays import Singles
 
 MIN_SIDE = 4
+_SURROUNDINGS = 12
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Example:
     """A copy of the crop, so that the caller may reuse its own array."""
     mask: Singles | None
     """The caller's mask, from 0 to 1, without the alpha."""
+    frame: tuple[Picture, tuple[int, int, int, int]] | None = None
+    """A copy of the picture around a `box`, and the box in it."""
 
     @classmethod
     def cut(cls, whole: Picture, box: ArrayLike | None, mask: ArrayLike | None) -> "Example":
@@ -28,7 +31,14 @@ class Example:
                 f"{crop.name} is {crop.width} x {crop.height} pixels, which is too small to match. "
                 f"It needs {MIN_SIDE} each way."
             )
-        return cls(crop, None if mask is None else _checked_mask(mask, whole, bounds))
+        weights = None if mask is None else _checked_mask(mask, whole, bounds)
+        if crop.pixels.shape == whole.pixels.shape:
+            return cls(crop, weights)
+        reach = round(_SURROUNDINGS * (crop.width * crop.height) ** 0.5)
+        left, top = max(bounds[0] - reach, 0), max(bounds[1] - reach, 0)
+        around = whole.cropped((left, top, bounds[2] + reach, bounds[3] + reach))
+        inner = (bounds[0] - left, bounds[1] - top, bounds[2] - left, bounds[3] - top)
+        return cls(crop, weights, (around.with_pixels(around.pixels.copy()), inner))
 
     def weights(self) -> Singles | None:
         """How much each pixel counts, by the mask and the alpha; None when all count in full."""

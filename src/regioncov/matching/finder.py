@@ -2,6 +2,7 @@
 
 import dataclasses
 import operator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,13 +10,17 @@ from numpy.typing import ArrayLike
 from ..descriptors.features import Features
 from ..media.boxes import pixel_box
 from ..media.pictures import Picture, PictureLike, as_picture
-from ..runtime.arrays import Floats, Progress, real_array
-from .classic import ClassicMatcher
+from ..runtime.arrays import Floats, Progress, Singles, real_array
+from .cells import CellMatcher
+from .classic import ClassicMatcher, quarter_turns
 from .example import Example
 from .matches import Matches
 from .overlap import distinct
+from .scene import as_scene
 
+METHODS = {"cells": CellMatcher, "classic": ClassicMatcher}
 MAX_POSES = 1000
+_FAR_BEHIND = 0.3  # Beside a much better match, a weak one is most likely a look-alike.
 
 
 class Finder:
@@ -27,17 +32,23 @@ class Finder:
         *,
         box: ArrayLike | None = None,
         mask: ArrayLike | None = None,
-        method: str = "classic",
+        method: str = "cells",
         scales: ArrayLike | None = None,
         angles: ArrayLike | None = None,
-        features: Features = "tuzel",
-        metric: str = "riemann",
+        features: Features | None = None,
+        metric: str | None = None,
     ) -> None:
-        if method != "classic":
-            raise ValueError(f'Unknown method {method!r}. Choose "classic".')
+        if method not in METHODS:
+            raise ValueError(f'Unknown method {method!r}. Choose "cells" or "classic".')
+        options: dict[str, Any] = {"features": features, "metric": metric}
+        options = {name: value for name, value in options.items() if value is not None}
+        if options and method != "classic":
+            raise ValueError(f'Only method="classic" takes {" and ".join(options)}.')
         self._scales, self._angles = _scales(scales), _numbers(angles, "angles")
         self._example = Example.cut(as_picture(example, "The example"), box, mask)
-        self._matcher = ClassicMatcher(self._example, features=features, metric=metric)
+        self._matcher: CellMatcher | ClassicMatcher = METHODS[method](self._example, **options)
+        if method == "classic":
+            quarter_turns(self._angles)
 
     def find(
         self,
@@ -57,17 +68,33 @@ class Finder:
         origin = (0, 0)
         if region is not None:
             bounds = pixel_box(region, picture, "region", clip=True)
-            picture, origin = picture.cropped(bounds), bounds[:2]
+            picture, origin = as_scene(picture).part(bounds), bounds[:2]
+        least = self._matcher.threshold if threshold is None else threshold
         found = self._matcher.search(
             picture,
             self._scales if scales is None else _scales(scales),
             self._angles if angles is None else _numbers(angles, "angles"),
             limit,
+            least,
             progress,
         )
-        found = found[found.score >= (self._matcher.threshold if threshold is None else threshold)]
+        if threshold is None:
+            least = max(least, found.best_score - _FAR_BEHIND)
+        found = found[found.score >= least]
         found = found[distinct(found.corners, limit)]
         return dataclasses.replace(found, corners=found.corners + origin)
+
+    def heatmap(self, image: PictureLike) -> Singles:
+        """Map how well a window centred on each pixel correlates with the example, from 0 to 1.
+
+        This is the (H, W) map from which the search draws its candidates: the best over the
+        finder's angles and scales, or half to twice the size. Only `method="cells"` has one.
+        """
+        if not isinstance(self._matcher, CellMatcher):
+            raise ValueError('Only method="cells" has a heatmap.')
+        picture = as_picture(image)
+        _check_ranges(self._example.picture, picture)
+        return self._matcher.heatmap(picture, self._scales, self._angles)
 
 
 def find(
@@ -76,14 +103,14 @@ def find(
     *,
     box: ArrayLike | None = None,
     mask: ArrayLike | None = None,
-    method: str = "classic",
+    method: str = "cells",
     scales: ArrayLike | None = None,
     angles: ArrayLike | None = None,
     region: ArrayLike | None = None,
     limit: int | None = 1,
     threshold: float | None = None,
-    features: Features = "tuzel",
-    metric: str = "riemann",
+    features: Features | None = None,
+    metric: str | None = None,
     progress: Progress | None = None,
 ) -> Matches:
     """Find an example in a picture.
@@ -92,12 +119,13 @@ def find(
     ----------
     example, image : path, Pillow image or array
     box : (4,) array, optional
-        Cuts the example out of a larger picture: x0, y0, x1, y1.
+        Cuts the example out of a larger picture, whose remainder shows what the object is not.
     mask : (H, W) array, optional
         Which pixels of the example count. The example's alpha does the same.
-    method : {"classic"}
+    method : {"cells", "classic"}
     scales, angles : sequence of float, optional
         The sizes, relative to the example, and the angles, in degrees anticlockwise, to try.
+        By default any angle, and half to twice the size; failing that, an eighth to four times.
     region : (4,) array, optional
         Look only inside this box.
     limit : int or None
@@ -105,7 +133,7 @@ def find(
     threshold : float, optional
         The least score of a match. The default is calibrated; 0 always gives the best candidate.
     features, metric
-        As in `describe` and `distance`.
+        For `method="classic"`, as in `describe` and `distance`.
     progress : callable, optional
         Called with the work done and its total.
 

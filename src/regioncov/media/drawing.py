@@ -9,6 +9,7 @@ from ..runtime.arrays import Array, Floats
 from .pictures import Picture
 
 GREEN = (0, 230, 118)
+_HEAT = np.array([(0.2, 0, 0, 10), (0.45, 110, 20, 130), (0.7, 255, 130, 0), (0.9, 255, 255, 220)])
 
 
 def displayable(picture: Picture) -> Array:
@@ -23,6 +24,14 @@ def displayable(picture: Picture) -> Array:
         scaled = pixels * np.float32(255 / (top * opaque.white))
         pixels = np.clip(scaled + 0.5, 0, 255).astype(np.uint8)
     return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
+
+
+def overlay_heat(pixels: Array, heat: Array) -> Array:
+    """Lay an (H, W) map of 0 to 1 over a picture: dark, purple, orange, white."""
+    levels = np.linspace(0, 1, 256)
+    palette = np.column_stack([np.interp(levels, _HEAT[:, 0], _HEAT[:, k]) for k in (1, 2, 3)])
+    colours = Image.fromarray(palette.astype(np.uint8)[(255 * heat).astype(np.uint8)])
+    return np.array(Image.blend(Image.fromarray(pixels).convert("L").convert("RGB"), colours, 0.75))
 
 
 def draw_outlines(

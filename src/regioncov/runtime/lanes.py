@@ -238,6 +238,14 @@ any_lane, sum_lanes, max_lane = _reduction("or"), _reduction("fadd"), _reduction
 
 
 @_intrinsic
+def lane_bits(_: Any, mask: Any) -> Any:
+    """The mask as an integer, with the first lane in the lowest bit."""
+    return types.int64(mask), lambda context, builder, _, args: builder.zext(
+        builder.bitcast(args[0], ir.IntType(mask.width)), ir.IntType(64)
+    )
+
+
+@_intrinsic
 def to_float(_: Any, value: Any, like: Any) -> Any:
     """Convert lanes of unsigned integers or floats to the float type of `like`."""
     kind = like.item if isinstance(like, _ViewType) else like

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -15,6 +16,7 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 _REMOTE_AHEAD = 256  # An executor does not say how many workers it has.
 
+_per_thread = threading.local()
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -63,6 +65,14 @@ def _pool(count: int) -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # Threads do not survive a fork.
+
+
+def thread_scratch(make: Callable[[], Result]) -> Result:
+    """Working memory of a fixed size, made once for each thread."""
+    kept: dict[Callable[[], Result], Result] = vars(_per_thread)  # type: ignore[assignment]
+    if make not in kept:
+        kept[make] = make()
+    return kept[make]
 
 
 def imap(

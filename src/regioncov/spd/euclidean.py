@@ -7,10 +7,10 @@ from numpy.typing import DTypeLike
 
 from ..runtime.arrays import Array, Floats, aligned, round_up
 from ..runtime.blocks import LANES
-from ..runtime.compiling import inline, kernel
-from ..runtime.lanes import Lanes, View, full, lanes
+from ..runtime.compiling import kernel
+from ..runtime.lanes import lanes
+from ..runtime.products import ROWS, row_products
 
-_ROWS = 4  # Rows that share each load of a block.
 _CANCELLED = 1e-4
 
 
@@ -30,7 +30,7 @@ class VectorBlocks:
     def squared_distances(self, vectors: Array, part: slice, slack: float = 0.0) -> Array:
         """(1 - slack) (|a|^2 + |b|^2) - 2 a.b, with rows padded to whole blocks."""
         blocks = self.blocks[part.start // LANES : -(-part.stop // LANES)]
-        rows = np.zeros((round_up(len(vectors), _ROWS), blocks.shape[1]), blocks.dtype)
+        rows = np.zeros((round_up(len(vectors), ROWS), blocks.shape[1]), blocks.dtype)
         rows[: len(vectors), :-1] = -2 * vectors
         rows[:, -1] = 1 - slack
         norms = (0.25 * (1 - slack)) * np.einsum("ik,ik->i", rows[:, :-1], rows[:, :-1])
@@ -57,25 +57,13 @@ class EuclideanTable:
         return distances
 
 
-@inline
-def _row_products(rows: Array, first: int, block: View) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    s0 = s1 = s2 = s3 = full(block, 0.0)
-    for entry in range(rows.shape[1]):
-        column = block[entry]
-        s0 += rows[first, entry] * column
-        s1 += rows[first + 1, entry] * column
-        s2 += rows[first + 2, entry] * column
-        s3 += rows[first + 3, entry] * column
-    return s0, s1, s2, s3
-
-
 @kernel
 def _multiply(rows: Array, norms: Array, blocks: Array, result: Array) -> None:
     out = lanes(result, LANES)
     for index in range(len(blocks)):
-        for first in range(0, len(rows), _ROWS):
-            products = _row_products(rows, first, lanes(blocks[index], LANES))
-            for row in range(_ROWS):
+        for first in range(0, len(rows), ROWS):
+            products = row_products(rows, first, lanes(blocks[index], LANES), 0)
+            for row in range(ROWS):
                 out[first + row, index * LANES] = products[row] + norms[first + row]
 
 

@@ -1,0 +1,260 @@
+"""The second stage: compare the example's full cell map with the picture around each candidate.
+
+Two measures result. The correlation of the maps rewards the right layout. Votes forgive a changed
+one: each of the picture's cells votes for the window in which it would sit where its nearest
+example cell does, and the rarer that cell is in the picture, the more the vote weighs.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from ..descriptors.cells import CELL, SIZE, STRIDE, cell_maps, mirror, project
+from ..runtime.arrays import Floats, Ints, Singles, aligned, round_up
+from ..runtime.blocks import LANES
+from ..runtime.compiling import kernel
+from ..runtime.elementary import maximum
+from ..runtime.lanes import full, lanes, sqrt, sum_lanes, where
+from ..runtime.pool import for_slices
+from ..runtime.products import ROWS, row_products
+from .appearance import Appearance, Tone
+from .candidates import Candidates
+from .scene import BLUR, FINEST_BLUR, Scene
+
+FINE_SIDE = 42
+
+_MIRROR_SHARE = 0.8
+_LEAST_COMMONNESS = 0.02
+_PER_VOTER = 0.03  # Each cell near the candidate that makes a choice makes that choice commoner.
+_PEAK_SHARE = 0.5
+_BATCH = 6
+
+_REACH = 7
+_KERNEL_WIDTH = 2 * _REACH + 2
+_FALLOFF = 1 / (1 + np.hypot(*np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 2]) / 2)
+_KERNEL = (np.maximum(_FALLOFF - 0.2, 0) / 0.8).astype(np.float32)
+"""How much a vote counts for the windows near its own."""
+
+
+class Ballot(NamedTuple):
+    """The example's cells that may be voted for."""
+
+    cells: Singles
+    lengths2: Singles
+    places: Ints
+    shares: Singles
+    commonness: Singles
+
+
+class Voter:
+    """One view of the example, whitened for a picture at about one scale."""
+
+    def __init__(
+        self, appearance: Appearance, view: int, scale: float, scene: Scene, tone: Tone
+    ) -> None:
+        size = appearance.size
+        extent = max(min(max(appearance.side, FINE_SIDE / 3), 3 * size.min()), size.max() / 7)
+        self.scene, self.spacing = scene, float(extent / FINE_SIDE)
+        self.colours = scene.pyramid.colours(grey=tone.grey)
+        # Whichever of the two has fewer pixels sets how sharply both are seen.
+        self.blur = max(BLUR * self.spacing, FINEST_BLUR, FINEST_BLUR / scale)
+        columns, rows = np.maximum(np.rint((size / self.spacing - CELL) / STRIDE) + 1, 1)
+        self.shape = int(rows), int(columns)
+        self.statistics = scene.statistics(self.spacing * scale, tone.grey, per_octave=2)
+        raw, weights = (
+            part[0]
+            for part in appearance.cells(
+                view, self.spacing, self.blur, np.zeros(1), self.shape, tone
+            )
+        )
+        self.weights: Singles = weights if weights.any() else np.ones_like(weights)
+        self._cells, self._mirrored = (self.whitened(part) for part in (raw, mirror(raw)))
+
+        # Things are often seen from the other side, so the mirror image counts for something.
+        weights, cells = self.weights, self._cells[:SIZE]
+        template = weights * (cells + _MIRROR_SHARE * weights[:, ::-1] * self._mirrored[:SIZE])
+        length = np.sqrt((weights * self._cells[SIZE]).sum())
+        own = max(float((template * cells).sum()), 0.5 * length**2)
+        self._template = np.concatenate([template * np.float32(length / own), weights[None]])
+
+    def whitened(self, raw: Singles) -> Singles:
+        return project(raw.reshape(SIZE + 1, -1), self.statistics.whitening).reshape(raw.shape)
+
+    @functools.cached_property
+    def _ballot(self) -> Ballot:
+        return self._ballot_of(self._cells, self.weights)
+
+    @functools.cached_property
+    def _mirrored_ballot(self) -> Ballot:
+        return self._ballot_of(self._mirrored, self.weights[:, ::-1])
+
+    def _ballot_of(self, cell_map: Singles, weights: Singles) -> Ballot:
+        used = np.flatnonzero(weights)
+        padded = np.resize(used, round_up(len(used), ROWS))  # A repeat never beats its original.
+        flat = cell_map.reshape(SIZE + 1, -1)
+        cells, lengths2 = np.ascontiguousarray(flat[:SIZE, padded].T), flat[SIZE, padded]
+        counts = np.bincount(
+            nearest_cells(self.statistics.whitened, cells, lengths2)[0], minlength=len(cells)
+        )
+        commonness = (counts / counts.sum() * len(used) + _LEAST_COMMONNESS).astype(np.float32)
+        shares = weights.ravel()[padded] / (weights.sum() * np.sqrt(lengths2))
+        return Ballot(
+            cells, lengths2, np.column_stack(np.divmod(padded, self.shape[1])), shares, commonness
+        )
+
+    def patches(self, candidates: Candidates, margin: int = 0) -> Singles:
+        """The picture's whitened cells under each candidate, and `margin` more all round."""
+        shape = (self.shape[0] + 2 * margin, self.shape[1] + 2 * margin)
+        poses, blur = candidates.poses(self.spacing), self.blur * candidates.scale
+        return cell_maps(
+            self.scene.pyramid, poses, blur, shape, self.colours, self.statistics.whitening
+        )
+
+    def examine(
+        self, candidates: Candidates, margin: int, *, mirrored: bool
+    ) -> tuple[Candidates, Floats]:
+        """Move each candidate to the middle of its peak; give the correlation and the votes there.
+
+        Shifts run up to `margin` cells, which is one more than a multiple of three.
+        """
+        maps = np.maximum(self._maps(candidates, margin, mirrored), 1e-3).astype(np.float64)
+        product = maps[:, 0] * maps[:, 1]
+        flat, each = product.reshape(len(product), -1), np.arange(len(product))
+        peak = flat.argmax(axis=1)
+        mass = np.maximum(product - _PEAK_SHARE * flat[each, peak][:, None, None], 0)
+        offsets = STRIDE * self.spacing * np.arange(-margin, margin + 1)
+        u, v = (mass.sum(axis=axis) @ offsets / mass.sum(axis=(1, 2)) for axis in (1, 2))
+        return candidates.moved(u, v), maps.reshape(len(maps), 2, -1)[each, :, peak]
+
+    def _maps(self, candidates: Candidates, margin: int, mirrored: bool) -> Singles:
+        (rows, columns), shifts = self.shape, 2 * margin + 1
+        stride = columns + 2 * margin
+        template = aligned(SIZE + 1, round_up(rows * stride, LANES), dtype=np.float32, zero=True)
+        template[:, : rows * stride].reshape(SIZE + 1, rows, stride)[:, :, :columns] = (
+            self._template
+        )
+        ballots = [
+            (self._ballot, 1.0),
+            *([(self._mirrored_ballot, _MIRROR_SHARE)] if mirrored else []),
+        ]
+        result = np.zeros((len(candidates), 2, shifts, shifts), np.float32)
+
+        def work(part: slice) -> None:
+            patches = self.patches(candidates[part], margin)
+            _correlate(patches, template, result[part])
+            urn = np.empty((shifts + 2 * _REACH, shifts + _KERNEL_WIDTH), np.float32)
+            choices = np.empty((3, patches[0, 0].size + LANES), np.float32)
+            for ballot, share in ballots:
+                _vote(
+                    patches,
+                    *ballot,
+                    np.float32(share) * _KERNEL,
+                    _block(),
+                    choices,
+                    urn,
+                    result[part],
+                )
+
+        for_slices(work, len(candidates), _BATCH)
+        return result
+
+
+def _block() -> Singles:
+    return aligned(SIZE + 1, LANES, dtype=np.float32)
+
+
+def nearest_cells(planes: Singles, cells: Singles, lengths2: Singles) -> tuple[Ints, Singles]:
+    """For each column of (SIZE + 1, n) planes: the nearest cell, and its length along that."""
+    count = planes.shape[1]
+    if count < LANES or not planes.flags.c_contiguous:
+        planes = np.pad(planes, ((0, 0), (0, -count % LANES)), mode="edge")
+    choices = np.empty((3, planes.shape[1]), np.float32)
+    _choose(planes, cells, lengths2, _block(), choices)
+    return choices[0, :count].astype(np.int64), choices[1, :count]
+
+
+@kernel
+def _choose(
+    planes: Singles, cells: Singles, lengths2: Singles, block: Singles, choices: Singles
+) -> None:
+    source, held, chosen = lanes(planes, LANES), lanes(block, LANES), lanes(choices, LANES)
+    for start in range(0, planes.shape[1], LANES):
+        first = max(min(start, planes.shape[1] - LANES), 0)
+        for entry in range(SIZE + 1):
+            held[entry] = source[entry, first]
+        best, index, dot = full(held, -np.inf), full(held, 0.0), full(held, 0.0)
+        for cell in range(0, len(cells), ROWS):
+            dots = row_products(cells, cell, held, 0)
+            for row in range(ROWS):
+                nearness = dots[row] - np.float32(0.5) * lengths2[cell + row]
+                better = nearness > best
+                best, index = where(better, nearness, best), where(better, cell + row, index)
+                dot = where(better, dots[row], dot)
+        chosen[0, first], chosen[1, first] = index, maximum(dot, 0.0) / sqrt(held[SIZE])
+
+
+@kernel
+def _correlate(patches: Singles, template: Singles, result: Singles) -> None:
+    """The template has the patch's row length, so each shift is one flat dot product."""
+    weights, columns = lanes(template, LANES), patches.shape[3]
+    for index in range(len(patches)):
+        patch, out = lanes(patches[index].reshape(SIZE + 1, -1), LANES), result[index, 0]
+        for y in range(0, len(out), 3):  # Three rows of shifts share each load of the template.
+            for x in range(len(out)):
+                a = b = c = full(patch, 0.0)
+                for entry in range(SIZE + 1):
+                    if entry == SIZE:  # The last plane sums the window's squared length.
+                        out[y, x], out[y + 1, x], out[y + 2, x] = (
+                            sum_lanes(a),
+                            sum_lanes(b),
+                            sum_lanes(c),
+                        )
+                        a = b = c = full(patch, 1e-9)
+                    for k in range(0, template.shape[1], LANES):
+                        weight, at = weights[entry, k], k + y * columns + x
+                        a += weight * patch[entry, at]
+                        b += weight * patch[entry, at + columns]
+                        c += weight * patch[entry, at + 2 * columns]
+                out[y, x] /= np.sqrt(sum_lanes(a))
+                out[y + 1, x] /= np.sqrt(sum_lanes(b))
+                out[y + 2, x] /= np.sqrt(sum_lanes(c))
+
+
+@kernel
+def _vote(
+    patches: Singles,
+    cells: Singles,
+    lengths2: Singles,
+    places: Ints,
+    shares: Singles,
+    commonness: Singles,
+    softening: Singles,
+    block: Singles,
+    choices: Singles,
+    urn: Singles,
+    result: Singles,
+) -> None:
+    _, _, rows, columns = patches.shape
+    chosen, likeness, nearby = choices[0], choices[1], choices[2]
+    for index in range(len(patches)):
+        _choose(patches[index].reshape(SIZE + 1, -1), cells, lengths2, block, choices)
+        urn[:], nearby[:] = 0, 0
+        for k in range(rows * columns):
+            nearby[int(chosen[k])] += _PER_VOTER
+        for row in range(rows):
+            for column in range(columns):
+                k = row * columns + column
+                cell = int(chosen[k])
+                y, x = row - places[cell, 0] + _REACH, column - places[cell, 1] + _REACH
+                if 0 <= y < urn.shape[0] and 0 <= x < urn.shape[1]:
+                    urn[y, x] += (
+                        shares[cell] * likeness[k] / np.sqrt(commonness[cell] + nearby[cell])
+                    )
+        votes, soft = lanes(urn, _KERNEL_WIDTH), lanes(softening, _KERNEL_WIDTH)
+        for y in range(result.shape[2]):
+            for x in range(result.shape[3]):
+                total = full(votes, 0.0)
+                for row in range(len(softening)):
+                    total += soft[row] * votes[y + row, x]
+                result[index, 1, y, x] += sum_lanes(total)
