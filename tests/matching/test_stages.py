@@ -71,12 +71,13 @@ def test_alignment_recovers_the_pose_and_agreement_is_a_correlation():
     np.testing.assert_allclose(
         [end.x, end.y, end.scale, end.radians], [[170], [115], [1], [0]], atol=0.1
     )
-    assert grid.agreement(end)[0] == pytest.approx([1, 1, 0], abs=0.02)
-    patches = [grid.patches(place)[0, :, 1:-1, 1:-1] for place in (start, end)]
-    a, b = (part - part.mean(axis=(1, 2), keepdims=True) for part in patches)
-    assert grid.agreement(start)[0, 0] == pytest.approx(
-        np.corrcoef(a.ravel(), b.ravel())[0, 1], abs=0.02
-    )
+    assert np.ravel(grid.agreement(end)[:3]) == pytest.approx([1, 1, 0], abs=0.02)
+    slopes = []
+    for patch in (grid.templates[0], grid.patches(start)[0]):
+        paler = 0.4 * patch + 0.6 * np.tensordot([0.299, 0.587, 0.114], patch, 1)
+        slopes.append(np.array(np.gradient(paler, axis=(1, 2)))[..., 1:-1, 1:-1].ravel())
+    expected = slopes[0] @ slopes[1] / np.linalg.norm(slopes, axis=1).prod()
+    assert grid.agreement(start).slopes[0] == pytest.approx(expected, abs=1e-3)
 
 
 @given(seed=st.integers(0, 999), masked=st.booleans())

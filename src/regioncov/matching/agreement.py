@@ -1,11 +1,13 @@
 """How well the example's pixels agree with the picture's under each candidate."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..descriptors.stencils import sobel
+from ..media.pictures import LUMA
 from ..runtime.arrays import Array, Floats, Singles, round_up
-from ..runtime.compiling import kernel
-from ..runtime.lanes import full, lanes, sqrt, sum_lanes
+from ..runtime.compiling import inline, kernel
+from ..runtime.lanes import Lanes, View, full, lanes, sqrt, sum_lanes
 from ..runtime.products import DOT_WIDTH
 from .appearance import ON_BLACK, Appearance, Tone
 from .candidates import Candidates
@@ -13,6 +15,25 @@ from .scene import Scene
 
 _BLUR = 0.65
 _UNLIKE = 0.6  # Past this share of the way to the ground's mean colour, a colour is just ground.
+_PALER = (0.4 * np.eye(3) + 0.6 * np.array([LUMA])).astype(np.float32)  # JPEG smears colour.
+
+
+class Agreement(NamedTuple):
+    """Parallel arrays. The last two say how hard the example is to match by chance."""
+
+    slopes: Floats
+    """The correlation of the two gradients."""
+    edges: Floats
+    """The same with long gradients cut short, so that a hidden part cannot outweigh the rest."""
+    tint: Floats
+    """How far the mean colours differ, brightness aside."""
+    intricacy: Floats
+    """The log of about how many separate details the example has."""
+    roundness: Floats
+    """0 when its edges run every way, and negative when they all run one way."""
+
+    def take(self, indices: Array) -> "Agreement":
+        return Agreement(*(part[indices] for part in self))
 
 
 class PixelGrid:
@@ -61,18 +82,23 @@ class PixelGrid:
         grid[:, :-2, :-2] = self.weights[:, 1:-1, 1:-1] + 1e-9
         return planes
 
-    def agreement(self, candidates: Candidates) -> Floats:
-        """(n, 3): the correlation of colours, that of edges, and how far the mean tints differ."""
+    def agreement(self, candidates: Candidates) -> Agreement:
         both = [self.templates, self.patches(candidates)]
         own = self._inside if self.appearance.by_outline else self.weights
         tint = self._tint_change(candidates, both[1], own)
         if self.appearance.by_outline:
             both = [self._silhouettes(part) for part in both]
-        sums = np.empty((len(candidates), 5))
-        _compare(self.flat(both[0]), self.flat(both[1]), self.flat_weights(), self.columns, sums)
-        own_variance, variance, shared, edges, own_edges = sums.T + 1e-9
-        return np.column_stack(
-            [(shared - 1e-9) / np.sqrt(own_variance * variance), (edges - 1e-9) / own_edges, tint]
+        templates, patches = (self.flat(np.einsum("ij,njyx->niyx", _PALER, part)) for part in both)
+        sums = np.empty((8, len(candidates)))
+        _compare(templates, patches, self.flat_weights(), self.columns, sums)
+        count, variance, xx, xy, yy, theirs, shared, edges = sums
+        energy = xx + yy + 1e-12
+        return Agreement(
+            slopes=shared / np.sqrt(energy * (theirs + 1e-12)),
+            edges=edges,
+            tint=tint,
+            intricacy=np.log(count * energy / (variance + 1e-3 * energy) + 1e-3),
+            roundness=np.log(4 * np.maximum(xx * yy - xy**2, 0) / energy**2 + 0.02),
         )
 
     def _tint_change(self, candidates: Candidates, patches: Singles, weights: Singles) -> Floats:
@@ -104,54 +130,46 @@ def _mean(patches: Singles, weights: Singles) -> Singles:
     return means
 
 
+@inline
+def _slope(plane: View, k: int, columns: int) -> tuple[Lanes, Lanes]:
+    return plane[k + columns + 2] - plane[k + columns], plane[k + 2 * columns + 1] - plane[k + 1]
+
+
 @kernel
 def _compare(
     templates: Singles, patches: Singles, weights: Singles, columns: int, sums: Floats
 ) -> None:
-    """Over all channels: both variances, the covariance, and the like for saturated gradients."""
-    length = weights.shape[1]
+    """Fill each column of `sums` as `PixelGrid.agreement` unpacks it."""
     for index in range(len(templates)):
-        weight, out = lanes(weights[index], DOT_WIDTH), sums[index]
-        slope = patch_slope = total = edges = both = full(weight, 0.0)
-        for k in range(0, length, DOT_WIDTH):
+        weight = lanes(weights[index], DOT_WIDTH)
+        total = xx = xy = yy = theirs = shared = edges = both = full(weight, 0.0)
+        for k in range(0, weights.shape[1], DOT_WIDTH):
             total += weight[k]
-        share = 1 / sum_lanes(total)
-        out[:] = 0
+        count, variance = sum_lanes(total), 0.0
         for channel in range(3):
             template = lanes(templates[index, channel], DOT_WIDTH)
             patch = lanes(patches[index, channel], DOT_WIDTH)
-            t = p = tt = pp = tp = full(weight, 0.0)
-            origin, patch_origin = (
-                templates[index, channel, columns + 1],
-                patches[index, channel, columns + 1],
-            )
-            for k in range(0, length, DOT_WIDTH):
-                w, at = weight[k], k + columns + 1
-                a, b = template[at] - origin, patch[at] - patch_origin
-                t, p, tt, pp, tp = (
-                    t + w * a,
-                    p + w * b,
-                    tt + w * a * a,
-                    pp + w * b * b,
-                    tp + w * a * b,
-                )
-                (ax, ay), (bx, by) = sobel(template, k, columns), sobel(patch, k, columns)
-                slope += w * sqrt(ax * ax + ay * ay)
-                patch_slope += w * sqrt(bx * bx + by * by)
-            mean, patch_mean = share * sum_lanes(t), share * sum_lanes(p)
-            out[0] += abs(share * sum_lanes(tt) - mean**2)
-            out[1] += abs(share * sum_lanes(pp) - patch_mean**2)
-            out[2] += share * sum_lanes(tp) - mean * patch_mean
-        # Gradients saturate past their mean length, so that no strong edge outweighs the rest.
-        knee = (share * sum_lanes(slope) / 3) ** 2 + 1e-7
-        patch_knee = (share * sum_lanes(patch_slope) / 3) ** 2 + 1e-7
+            first = second = full(weight, 0.0)
+            for k in range(0, weights.shape[1], DOT_WIDTH):
+                w, value = weight[k], template[k + columns + 1]
+                first, second = first + w * value, second + w * value * value
+                (ax, ay), (bx, by) = _slope(template, k, columns), _slope(patch, k, columns)
+                xx, xy, yy = xx + w * ax * ax, xy + w * ax * ay, yy + w * ay * ay
+                theirs += w * (bx * bx + by * by)
+                shared += w * (ax * bx + ay * by)
+            variance += abs(sum_lanes(second) - sum_lanes(first) ** 2 / count)
+        knee = sum_lanes(xx + yy) / (3 * count) + 1e-7
+        patch_knee = sum_lanes(theirs) / (3 * count) + 1e-7
         for channel in range(3):
             template = lanes(templates[index, channel], DOT_WIDTH)
             patch = lanes(patches[index, channel], DOT_WIDTH)
-            for k in range(0, length, DOT_WIDTH):
-                (ax, ay), (bx, by) = sobel(template, k, columns), sobel(patch, k, columns)
+            for k in range(0, weights.shape[1], DOT_WIDTH):
+                (ax, ay), (bx, by) = _slope(template, k, columns), _slope(patch, k, columns)
                 a2, b2 = ax * ax + ay * ay, bx * bx + by * by
                 a, b = 1.0 / (a2 + knee), 1.0 / (b2 + patch_knee)
                 edges += weight[k] * (ax * bx + ay * by) * sqrt(a * b)
                 both += weight[k] * 0.5 * (a * a2 + b * b2)
-        out[3], out[4] = share * sum_lanes(edges), share * sum_lanes(both)
+        out = sums[:, index]
+        out[0], out[1], out[2], out[3] = count, variance, sum_lanes(xx), sum_lanes(xy)
+        out[4], out[5], out[6] = sum_lanes(yy), sum_lanes(theirs), sum_lanes(shared)
+        out[7] = sum_lanes(edges) / (sum_lanes(both) + 1e-9)

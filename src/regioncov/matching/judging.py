@@ -20,7 +20,7 @@ _WITHIN_REACH = 4.0  # What a better scale, or a second look, may still gain.
 _SIZE_STEPS = 2 ** (np.array([-2, -1, 1, 2]) / 6)
 _RESIZED = 3
 _SOFTNESS = 0.5
-_RIGID_ENOUGH, _FIRM = 0.45, 0.7  # Agreement of edges.
+_RIGID_ENOUGH, _FIRM = 0.45, 0.72  # Agreement of edges.
 _ALIGNMENTS = ((24, 10), (64, 5))  # The side of the grid, and the most steps on it.
 
 
@@ -143,12 +143,12 @@ class Judge:
             grid = PixelGrid(self.appearance, side, candidates, self.scene, self.tone)
             candidates = align(grid, candidates, steps, self.freedom)
             agreement = grid.agreement(candidates)
-            rigid = np.argsort(-agreement[:, 1], kind="stable")[:most]
-            rigid = rigid[agreement[rigid, 1] > _RIGID_ENOUGH]
-            candidates, agreement, kept = candidates[rigid], agreement[rigid], kept[rigid]
+            rigid = np.argsort(-agreement.edges, kind="stable")[:most]
+            rigid = rigid[agreement.edges[rigid] > _RIGID_ENOUGH]
+            candidates, agreement, kept = candidates[rigid], agreement.take(rigid), kept[rigid]
             if not len(candidates):
                 return candidates, firm
-        firm[kept] = np.where(agreement[:, 1] > _FIRM, np.arange(len(kept)), -1)
+        firm[kept] = np.where(agreement.edges > _FIRM, np.arange(len(kept)), -1)
         measures = self._cells(candidates, _octaves(candidates), margin=1)[1]
         score = odds.as_rigid_copy(self._evidence(candidates, measures), agreement)
         return replace(candidates, score=score), firm

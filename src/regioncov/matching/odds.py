@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.arrays import Floats
+from .agreement import Agreement
 
 THRESHOLD = 0.5
 """The score at log-odds of 0."""
 
-CONVINCING = 11.0
+CONVINCING = 12.0
 """Log-odds that hardly any look-alike reaches."""
 
 BLURRED = -9.5
@@ -43,17 +44,17 @@ class Evidence(NamedTuple):
 
 # Each term's weight at first sight, for a changed view, and for a rigid copy.
 _WEIGHTS = {
-    "constant": (9.5, 10.8, 0.8),
+    "constant": (9.5, 10.6, -2.9),
     "correlation": (3.5, 3.0, 0.0),
-    "votes": (3.5, 4.2, 2.5),
+    "votes": (3.5, 4.9, 1.5),
     "octaves": (-3.0, -3.6, -0.7),
-    "turn": (-2.0, -2.3, -1.0),
-    "detail": (1.0, 1.7, 5.1),
-    "drawn": (0.0, -15.7, -9.3),
-    "masked": (-3.0, -5.6, -1.8),
+    "turn": (-2.0, -2.9, -1.0),
+    "detail": (1.0, 1.0, 8.0),
+    "drawn": (0.0, -14.0, -11.4),
+    "masked": (-3.0, -5.2, 0.0),
 }
 _FIRST_SIGHT, _CHANGED_VIEW, _RIGID_COPY = np.array(list(_WEIGHTS.values())).T
-_DISTANCE, _EDGES, _COLOURS, _TINT = -0.9, 2.5, 2.0, -3.0
+_DISTANCE, _SLOPES, _TINT, _INTRICACY, _ROUNDNESS = -0.9, 6.2, -3.0, 2.1, 4.0
 
 DRAWN_PENALTY = _WEIGHTS["drawn"][1]
 
@@ -76,13 +77,15 @@ def as_changed_view(evidence: Evidence, distance: Floats) -> Floats:
     return _weighed(evidence, _CHANGED_VIEW, _DISTANCE * distance)
 
 
-def as_rigid_copy(evidence: Evidence, agreement: Floats) -> Floats:
-    """`agreement` is `PixelGrid`'s. Near 1, each halving of what is left counts alike."""
-    colours, edges = -np.log(1.002 - np.clip(agreement[:, :2], 0, 1)).T
+def as_rigid_copy(evidence: Evidence, agreement: Agreement) -> Floats:
     # Once pixels agree, few votes only show that light or compression has changed the cells.
     evidence = evidence._replace(votes=np.maximum(evidence.votes, _ENOUGH_VOTES))
-    pixels = _EDGES * edges + _COLOURS * colours + _TINT * agreement[:, 2]
-    return _weighed(evidence, _RIGID_COPY, pixels)
+    # Each halving of what is left to agree counts alike.
+    closeness = -np.log(1.002 - np.clip(agreement.slopes, 0, 1))
+    by_chance = (
+        _INTRICACY * (np.minimum(agreement.intricacy, 7) - 5) + _ROUNDNESS * agreement.roundness
+    )
+    return _weighed(evidence, _RIGID_COPY, _SLOPES * closeness + _TINT * agreement.tint + by_chance)
 
 
 def score(log_odds: Floats) -> Floats:
