@@ -6,7 +6,16 @@ import os
 import platform
 from pathlib import Path
 
-SUITES = ["geometry", "descriptors", "classic", "cells", "startup", "pairs", "transforms"]
+SUITES = [
+    "geometry",
+    "descriptors",
+    "estimators",
+    "classic",
+    "cells",
+    "startup",
+    "pairs",
+    "transforms",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; the default is all")

@@ -1,9 +1,13 @@
 """The slow, obvious version of each kernel."""
 
+import itertools
+
 import numpy as np
 import scipy.linalg
 import scipy.ndimage
+import scipy.stats
 import skimage.color
+import sklearn.covariance
 
 
 def matrix_function(matrix, function):
@@ -80,3 +84,63 @@ def cell_map(rgb):
         entries += [factors[..., i, j] / factors[..., i, i] for j in range(i)]
         entries.append(np.log(factors[..., i, i]))
     return np.array(entries)
+
+
+def rank_covariance(x, correlation, robust=False):
+    scales = robust_scales(x) / scipy.stats.norm.ppf(0.75) if robust else x.std(axis=0, ddof=1)
+    varies, matrix = np.ptp(x, axis=0) > 0, np.zeros((x.shape[1],) * 2)
+    for i, j in itertools.product(np.flatnonzero(varies), repeat=2):
+        matrix[i, j] = correlation(x[:, i], x[:, j]).statistic * scales[i] * scales[j]
+    return matrix
+
+
+def robust_scales(x):
+    deviations = abs(x - np.median(x, axis=0))
+    mads, means = np.median(deviations, axis=0), deviations.mean(axis=0)
+    return np.where(mads > 1e-9 * means, mads, means)
+
+
+def comedian_raw(x):
+    y = x - np.median(x, axis=0)
+    return np.median(y[:, :, None] * y[:, None, :], axis=0)
+
+
+def comedian(x):
+    scales = robust_scales(x)
+    y = (x - np.median(x, axis=0)) / np.where(scales > 0, scales, 1)
+    axes = np.linalg.eigh(np.median(y[:, :, None] * y[:, None, :], axis=0))[1]
+    spreads = scipy.stats.median_abs_deviation(y @ axes)
+    return np.outer(scales, scales) * (axes * spreads**2 @ axes.T)
+
+
+def ledoit_wolf(x):
+    varies, result = np.flatnonzero(np.ptp(x, axis=0)), np.atleast_2d(np.cov(x.T))
+    if len(varies) < 2:
+        return result
+    y, m, off = (
+        scipy.stats.zscore(x[:, varies], ddof=1),
+        len(x) - 1,
+        ~np.eye(len(varies), dtype=bool),
+    )
+    s = y.T @ y / m
+    r, deviations = s[off].mean(), x[:, varies].std(axis=0, ddof=1)
+    f, p, h = np.where(off, r, s), (y**2).T @ y**2 / m - s**2, (y**3).T @ y / m - s
+    gap = m * np.square(s - f).sum()
+    delta = np.clip((p.sum() - np.trace(p) - r * h[off].sum()) / gap, 0, 1) if gap else 0
+    result[np.ix_(varies, varies)] = (delta * f + (1 - delta) * s) * np.outer(
+        deviations, deviations
+    )
+    return result
+
+
+ESTIMATORS = {
+    "sample": lambda x: np.atleast_2d(np.cov(x.T)),
+    "spearman": lambda x: rank_covariance(x, scipy.stats.spearmanr),
+    "spearman-mad": lambda x: rank_covariance(x, scipy.stats.spearmanr, robust=True),
+    "kendall": lambda x: rank_covariance(x, scipy.stats.kendalltau),
+    "kendall-mad": lambda x: rank_covariance(x, scipy.stats.kendalltau, robust=True),
+    "comedian": comedian,
+    "comedian-raw": comedian_raw,
+    "ledoit-wolf": ledoit_wolf,
+    "ledoit-wolf-identity": lambda x: sklearn.covariance.ledoit_wolf(x)[0] * len(x) / (len(x) - 1),
+}

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .descriptors.describing import describe as describe
     from .descriptors.features import feature_names as feature_names
     from .descriptors.maps import feature_map as feature_map
+    from .estimators.estimating import covariance as covariance
     from .matching.batch import find_all as find_all
     from .matching.finder import Finder as Finder
     from .matching.finder import find as find
@@ -27,15 +28,18 @@ if TYPE_CHECKING:
     from .spd.neighbors import Neighbors as Neighbors
     from .spd.neighbors import nearest as nearest
     from .spd.singular import independent_features as independent_features
+    from .studies.evaluating import evaluate as evaluate
 
 _HOMES = {
     "Finder": "matching.finder",
     "Matches": "matching.matches",
     "Neighbors": "spd.neighbors",
     "Scene": "matching.scene",
+    "covariance": "estimators.estimating",
     "describe": "descriptors.describing",
     "distance": "spd.distances",
     "embed": "spd.distances",
+    "evaluate": "studies.evaluating",
     "feature_map": "descriptors.maps",
     "feature_names": "descriptors.features",
     "find": "matching.finder",

@@ -17,7 +17,7 @@ BOX = [85, 41, 133, 77]
 
 
 def search_of(example, picture, scales, **options):
-    matcher = rc.Finder(example, method="classic", **options)._matcher
+    matcher = rc.Finder(example, method="classic", **options).matcher
     return ClassicSearch(matcher, Picture(picture), np.array(scales), np.arange(4))
 
 
@@ -115,3 +115,40 @@ def test_what_it_cannot_do_is_an_error():
         find(photo(), photo(), box=BOX, mask=np.eye(36, 48))
     with pytest.raises(ValueError, match="one flat colour"):
         find(np.ones((9, 9)), photo())
+
+
+@pytest.mark.parametrize("estimator", ["spearman", "kendall", "comedian", "ledoit-wolf"])
+@pytest.mark.parametrize("exhaustive", [False, True])
+def test_any_estimator_finds_an_exact_copy(estimator, exhaustive):
+    picture, box = photo("astronaut", 100), [33, 15, 54, 33]
+    found = find(picture, picture, box=box, estimator=estimator, exhaustive=exhaustive, scales=[1])
+    assert found.xyxy.tolist() == [box]
+    assert found.score[0] > 0.99
+
+
+def test_the_exhaustive_shortlist_applies_the_estimator_to_every_window():
+    picture, example = photo("coffee", 60), photo("coffee", 66)[10:26, 20:36]
+    search = search_of(example, picture, [1.0], estimator="kendall", exhaustive=True)
+    boxes = search.shapes.inner_boxes(*search.shapes.grid((range(60), range(40)), search.room))
+    targets = [
+        rc.describe(np.rot90(example, k), [1, 1, 15, 15], estimator="kendall") for k in range(4)
+    ]
+    expected = rc.pairwise_distances(targets, rc.describe(picture, boxes, estimator="kendall"))
+    np.testing.assert_allclose(search.shortlist()[0], np.sort(expected, axis=None), 1e-7)
+
+
+@pytest.mark.parametrize("estimator", ["comedian", "spearman-mad"])
+def test_the_fast_search_is_not_misled_by_a_noisy_example(estimator):
+    picture = photo("astronaut", 256)
+    example = crop(picture, BOX)
+    dice = np.random.default_rng(0).random(example.shape)
+    noisy = np.select([dice < 0.05, dice > 0.95], [np.uint8(0), np.uint8(255)], example)
+    assert (
+        iou(
+            find(noisy, picture, estimator=estimator, scales=[1], angles=[0], threshold=0).xyxy[0],
+            BOX,
+        )
+        > 0.8
+    )
+    with pytest.raises(ValueError, match='only the metric "euclid"'):
+        find(noisy, picture, estimator="comedian-raw")

@@ -16,7 +16,7 @@ from regioncov.matching.voting import _KERNEL, Voter
 from tests.helpers import photo
 
 SCENE = rc.Scene(photo("chelsea"))
-APPEARANCE = rc.Finder(photo("chelsea")[85:145, 135:205])._matcher.appearance
+APPEARANCE = rc.Finder(photo("chelsea")[85:145, 135:205]).matcher.appearance
 TONE = APPEARANCE.tone_for(SCENE)
 
 

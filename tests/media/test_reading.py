@@ -10,6 +10,7 @@ from PIL import Image, ImageCms, ImageOps
 import regioncov as rc
 from regioncov.media.folders import list_pictures
 from regioncov.media.pictures import Picture
+from regioncov.media.reading import image_size
 from regioncov.media.writing import replacing
 from tests.helpers import photo
 
@@ -36,6 +37,7 @@ def test_exif_orientation(tmp_path, orientation, suffix):
         expected = ImageOps.exif_transpose(image)
     assert expected.size == ((64, 48) if orientation < 5 else (48, 64))
     np.testing.assert_array_equal(rc.read_image(path), expected)
+    assert image_size(path) == expected.size
 
 
 @pytest.mark.parametrize(

@@ -14,26 +14,35 @@ from .terminal import ERROR, Bar, Failures, printable, show, show_json
 @click.argument("pictures", type=PATH, nargs=-1, required=True)
 @click.option("--box", "boxes", type=BOX, multiple=True, help="Describe this box. May be repeated.")
 @click.option("--features", default="tuzel", show_default=True, help="Such as all or xy+rgb+d1.")
+@click.option(
+    "--estimator", default="sample", show_default=True, help="Such as kendall or comedian."
+)
 @json_option
 @threads_option
 def describe(
-    pictures: tuple[Path, ...], boxes: tuple[list[float], ...], features: str, as_json: bool
+    pictures: tuple[Path, ...],
+    boxes: tuple[list[float], ...],
+    features: str,
+    estimator: str,
+    as_json: bool,
 ) -> None:
     """Print the region covariance descriptor of each of PICTURES, which are files or folders."""
     from ..descriptors import describing
     from ..descriptors.features import feature_names
+    from ..estimators.estimating import check_estimator
     from ..media.boxes import pixel_boxes
     from ..media.folders import list_pictures
     from ..media.pictures import Picture
     from ..runtime.pool import imap
 
-    feature_names(features)  # Refuses unknown names once, not for every picture.
+    feature_names(features)  # Unknown names are refused once, not for every picture.
+    check_estimator(estimator)
 
     def records_of(path: Path) -> list[dict[str, Any]] | Exception:
         try:
             picture = Picture(path)
             chosen = pixel_boxes(boxes or [(0, 0, picture.width, picture.height)], picture, "box")
-            matrices = describing.describe(picture, chosen, features=features)
+            matrices = describing.describe(picture, chosen, features=features, estimator=estimator)
             names = feature_names(features, channels=picture.channels)
         except (OSError, ValueError) as error:
             return error

@@ -35,6 +35,10 @@ _COLUMNS = {"x0": 0, "y0": 0, "x1": 0, "y1": 0, "score": 3, "scale": 2, "angle":
 @click.option("--method", type=click.Choice(["cells", "classic"]), help="[default: cells]")
 @click.option("--features", help="For classic: such as xy+rgb+d1.  [default: tuzel]")
 @click.option("--metric", type=METRIC, help="For classic.  [default: riemann]")
+@click.option("--estimator", help="For classic: such as kendall or comedian.  [default: sample]")
+@click.option(
+    "--exhaustive", is_flag=True, help="For classic: apply the estimator to every window."
+)
 @click.option("--out", type=PATH, help="Draw the matches to this file; a folder for several.")
 @click.option("--heatmap", type=PATH, help="Draw the score map to this file; a folder for several.")
 @json_option
@@ -65,7 +69,8 @@ def find(
     from ..matching.finder import Finder
     from ..media.folders import list_pictures
     from ..media.pictures import Picture
-    from .outputs import plan_outputs, protect_inputs
+    from ..media.writing import protect_inputs
+    from .outputs import plan_outputs
 
     examples, images = (
         list_pictures([example]),

@@ -11,6 +11,7 @@ import click
 
 from .. import __version__
 from .describe import describe
+from .evaluate import evaluate
 from .find import find
 from .terminal import ERROR, explain, say
 
@@ -40,7 +41,7 @@ class _CompilingNotice(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[find, describe],
+    commands=[find, describe, evaluate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="regioncov")

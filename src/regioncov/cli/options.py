@@ -28,6 +28,16 @@ class Numbers(click.ParamType):  # type: ignore[type-arg]
         return numbers
 
 
+class Names(click.ParamType):  # type: ignore[type-arg]
+    """Names with commas between them."""
+
+    name = "a,b,..."
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return [part.strip() for part in value.split(",") if part.strip()]
+
+
+NAMES = Names()
 BOX = Numbers("x0,y0,x1,y1", 4)
 NUMBERS = Numbers("a,b,...")
 

@@ -1,7 +1,6 @@
 """Deciding where drawn pictures go, before any work starts."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..media.writing import WRITABLE_SUFFIXES
@@ -29,20 +28,3 @@ def plan_outputs(out: Path | None, pictures: list[Path], *, several: bool) -> di
         targets[picture] = target
         taken.add(str(target).casefold())
     return targets
-
-
-def protect_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse to write over an input, under any of its names, or twice to one place."""
-    sources = {_identity(path): path for path in inputs if path.exists()}
-    seen = set()
-    for target in targets:
-        if target.exists() and (source := sources.get(_identity(target))):
-            raise ValueError(f"Writing {target} would replace the input {source}. Write elsewhere.")
-        if target.resolve() in seen:
-            raise ValueError(f"Two outputs would both be written to {target}.")
-        seen.add(target.resolve())
-
-
-def _identity(path: Path) -> object:
-    status = path.stat()
-    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

@@ -44,6 +44,22 @@ def show_json(record: dict[str, Any]) -> None:
     show(json.dumps(record))
 
 
+def show_table(rows: list[dict[str, Any]]) -> None:
+    """Text to the left of its column, and numbers to the right."""
+    columns = []
+    for title in rows[0]:
+        values = [row[title] for row in rows]
+        text = isinstance(values[0], str)
+        cells = [
+            title,
+            *(printable(v) if text else "" if v is None else f"{v:.3f}" for v in values),
+        ]
+        width = max(map(len, cells))
+        columns.append([cell.ljust(width) if text else cell.rjust(width) for cell in cells])
+    for line in zip(*columns, strict=True):
+        show("  ".join(line))
+
+
 def show_csv(cells: Iterable[object]) -> None:
     if sys.stdout.isatty():
         Bar.clear()

@@ -1,14 +1,18 @@
 """Region covariance descriptors of boxes."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..estimators.estimating import check_estimator
 from ..media.boxes import pixel_boxes
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Floats, Ints, Progress
 from ..runtime.pool import imap
 from ..spd.stacks import triangle_size, unpack
 from .features import Features
+from .gathering import estimate_together
 from .integral import FLATTENED, PRECISE, ROUGH, sweep
 from .maps import FeatureSource
 
@@ -35,6 +39,7 @@ def describe(
     features : str, sequence of str or callable
         See `feature_map`.
     estimator : str
+        See `covariance`.
     progress : callable, optional
         Called with the number of boxes done and their total.
 
@@ -48,8 +53,7 @@ def describe(
     array([[0.333, 0.   ],
            [0.   , 0.333]])
     """
-    if estimator != "sample":
-        raise ValueError(f"Unknown estimator {estimator!r}. Choose from sample.")
+    check_estimator(estimator)
     picture = as_picture(image)
     whole = (0, 0, picture.width, picture.height)
     checked = pixel_boxes(whole if boxes is None else boxes, picture, "boxes")
@@ -59,7 +63,10 @@ def describe(
             f"The box {listed[single[0]].tolist()} has one pixel; a covariance needs two."
         )
     source = FeatureSource(picture, features)
-    triangles = box_covariances(source, listed, precise=True, progress=progress)
+    if estimator == "sample":
+        triangles = box_covariances(source, listed, precise=True, progress=progress)
+    else:
+        triangles = estimated_covariances(source, listed, estimator, progress=progress)
     return unpack(triangles, source.d).reshape(*checked.shape[:-1], source.d, source.d)
 
 
@@ -84,12 +91,41 @@ def box_covariances(
             work(np.array([index]))
         return len(members)
 
+    _for_neighbourhoods(work, boxes, progress)
+    return triangles
+
+
+def estimated_covariances(
+    source: FeatureSource,
+    boxes: Ints,
+    estimator: str,
+    units: Floats | None = None,
+    *,
+    most: int | None = None,
+    progress: Progress | None = None,
+) -> Floats:
+    """The packed covariances of valid boxes by any estimator; see `estimate_together`."""
+    triangles = np.empty((len(boxes), triangle_size(source.d)))
+    factors = np.ones((len(boxes), source.d)) if units is None else units
+
+    def work(members: Ints) -> int:
+        triangles[members] = estimate_together(
+            source, boxes[members], estimator, factors[members], most
+        )
+        return len(members)
+
+    _for_neighbourhoods(work, boxes, progress)
+    return triangles
+
+
+def _for_neighbourhoods(
+    work: Callable[[Ints], int], boxes: Ints, progress: Progress | None
+) -> None:
     done = 0
     for count in imap(work, _neighbourhoods(boxes)):
         done += count
         if progress:
             progress(done, len(boxes))
-    return triangles
 
 
 def _neighbourhoods(boxes: Ints) -> list[Ints]:

@@ -5,15 +5,17 @@ are ranked by five. The best of those are then moved off the grid, pixel by pixe
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..descriptors.describing import box_covariances
+from ..descriptors.describing import box_covariances, estimated_covariances
 from ..descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes
 from ..descriptors.integral import sweep
 from ..descriptors.maps import FeatureSource
 from ..descriptors.rescaling import smoothness, units
+from ..estimators.estimating import check_estimator
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Ints, Progress
 from ..runtime.pool import imap
@@ -24,13 +26,15 @@ from ..spd.stacks import EUCLID, LOGDET, lower_indices, metric_code
 from .example import Example
 from .matches import Matches
 from .overlap import distinct
+from .texture import without_impulses
 from .windows import Shapes, five_regions
 
 SCALES = np.array([1.15**k for k in range(-4, 5)])
 SHORTLIST = 1000
 THRESHOLD = 0.46
 
-_REFINED = 12
+_REFINED, _SCOUTED = 12, 32
+_ENOUGH_PIXELS = 900
 _REACH = 2
 
 
@@ -52,10 +56,18 @@ class ClassicMatcher:
     threshold = THRESHOLD
 
     def __init__(
-        self, example: Example, *, features: Features = "tuzel", metric: str = "riemann"
+        self,
+        example: Example,
+        *,
+        features: Features = "tuzel",
+        metric: str = "riemann",
+        estimator: str = "sample",
+        exhaustive: bool = False,
     ) -> None:
         picture = example.picture
         self.metric, self.features = metric_code(metric), features
+        check_estimator(estimator, metric)
+        self.estimator, self.most_pixels = estimator, None if exhaustive else _ENOUGH_PIXELS
         codes = [FIRST_BAND] if callable(features) else feature_codes(features, picture.channels)
         self.uses_bands = max(codes) >= FIRST_BAND
         if example.mask is not None or (not self.uses_bands and example.weights() is not None):
@@ -70,6 +82,28 @@ class ClassicMatcher:
         self._descriptors: dict[bool, Floats] = {}
         self.descriptors(grey=False)
         self.smoothness = smoothness(self.example)
+        self.scout: ClassicMatcher | None = None
+        """What finds the windows that are worth a slow estimator."""
+        if estimator != "sample" and not exhaustive:
+            cleaned = Example(without_impulses(self.example), None)
+            self.scout = ClassicMatcher(cleaned, features=features, metric=metric)
+            self.smoothness = self.scout.smoothness
+
+    def covariances(self, source: FeatureSource, boxes: Ints, units: Floats) -> Floats:
+        """Packed, with each box's features times its row of `units`."""
+        if self.estimator != "sample":
+            return estimated_covariances(
+                source, boxes, self.estimator, units, most=self.most_pixels
+            )
+        rows, columns = lower_indices(source.d)
+        triangles = box_covariances(source, boxes)
+        triangles *= units[:, rows] * units[:, columns]
+        return triangles
+
+    def objective_of(self, score: float, picture: Picture) -> float:
+        """The value of the five-region objective that a match's score stands for."""
+        search = ClassicSearch(self, picture, np.ones(1), np.zeros(1, np.int64))
+        return -4 * search.unit_distance() * math.log(max(score, 1e-300))
 
     def descriptors(self, grey: bool) -> Floats:
         """(4 turns, 5 regions, entries). Turning the pixels turns any feature rightly."""
@@ -81,7 +115,9 @@ class ClassicMatcher:
                 rim = self.inset
                 inner = np.array([[rim, rim, picture.width - rim, picture.height - rim]])
                 source = FeatureSource(picture, self.features)
-                turned.append(box_covariances(source, five_regions(inner)[0]))
+                turned.append(
+                    self.covariances(source, five_regions(inner)[0], np.ones((5, source.d)))
+                )
             self._descriptors[grey] = np.stack(turned)
         return self._descriptors[grey]
 
@@ -94,10 +130,16 @@ class ClassicMatcher:
         threshold: float,
         progress: Progress | None,
     ) -> Matches:
-        search = ClassicSearch(
-            self, picture, SCALES if scales is None else scales, quarter_turns(angles)
-        )
-        return search.matches(limit, progress) if len(search.shapes.scale) else Matches.none()
+        poses = SCALES if scales is None else scales, quarter_turns(angles)
+        search = ClassicSearch(self, picture, *poses)
+        if not len(search.shapes.scale):
+            return Matches.none()
+        if self.scout is None:
+            return search.placed(*search.refined(search.leaders(_REFINED, limit, progress)))
+        scouting = ClassicSearch(self.scout, without_impulses(picture), *poses)
+        windows = scouting.refined(scouting.leaders(_SCOUTED, limit, progress))[0]
+        windows = Windows(*np.unique(windows, axis=1))
+        return search.placed(windows, search.objective(windows))
 
 
 def quarter_turns(angles: Floats | None) -> Ints:
@@ -114,7 +156,7 @@ class ClassicSearch:
     def __init__(
         self, matcher: ClassicMatcher, picture: Picture, scales: Floats, turns: Ints
     ) -> None:
-        example, grey = matcher.example, False
+        self.matcher, example, grey = matcher, matcher.example, False
         if not matcher.uses_bands:
             picture = picture.opaque()
             grey = example.is_grey != picture.is_grey
@@ -131,15 +173,16 @@ class ClassicSearch:
         self.units = units(self.source.codes, self.shapes.stretch, matcher.smoothness)
         self.label_ranges = (len(self.shapes.scale), picture.height, picture.width, len(turns))
 
-    def matches(self, limit: int | None, progress: Progress | None) -> Matches:
+    def leaders(self, count: int, limit: int | None, progress: Progress | None) -> Windows:
+        """The best windows by five regions, and the best of each place if several are wanted."""
         windows = self.shortlist(progress)[1]
         objective = self.objective(windows)
         order = np.argsort(objective, kind="stable")
-        leaders = order[:_REFINED]
+        leaders = order[:count]
         if limit != 1:
             corners = self.placed(windows.take(order), objective[order]).corners
             leaders = np.union1d(leaders, order[distinct(corners, limit and 2 * limit)])
-        return self.placed(*self.refined(windows.take(leaders)))
+        return windows.take(leaders)
 
     def shortlist(self, progress: Progress | None = None) -> tuple[Floats, Windows]:
         """The distances of the windows nearest to the whole example, and those windows."""
@@ -154,7 +197,7 @@ class ClassicSearch:
             shapes, x, y = self.shapes.grid(tile, self.room)
             labels = np.ravel_multi_index((shapes, y, x, np.zeros_like(x)), self.label_ranges)
             boxes = self.shapes.inner_boxes(shapes, x, y)
-            for indices, triangles, _ in sweep(self.source, boxes, self.units, shapes):
+            for indices, triangles in self._stream(boxes, shapes):
                 if self.size[0] == self.size[1] or upright in (0, len(self.turns)):
                     nearest.offer(triangles, labels[indices], slice(0, len(self.turns)))
                     continue
@@ -173,11 +216,21 @@ class ClassicSearch:
         shapes, y, x, turns = np.unravel_index(labels, self.label_ranges)
         return distances, Windows(shapes, x, y, turns)
 
+    def _stream(self, boxes: Ints, shapes: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Yield the indices and covariances of all the boxes, some at a time."""
+        if self.matcher.estimator == "sample":
+            yield from (part[:2] for part in sweep(self.source, boxes, self.units, shapes))
+            return
+        for indices in np.array_split(np.arange(len(boxes)), 1 + len(boxes) // 4096):
+            units = self.units[shapes[indices]]
+            yield indices, self.matcher.covariances(self.source, boxes[indices], units)
+
     def objective(self, windows: Windows) -> Floats:
         """The sum of the five regions' distances, less the largest."""
         regions = five_regions(self.shapes.inner_boxes(*windows[:3])).reshape(-1, 4)
-        triangles = box_covariances(self.source, regions).reshape(-1, 5, len(self.rows))
-        triangles *= (self.units[:, self.rows] * self.units[:, self.columns])[windows.shape, None]
+        triangles = self.matcher.covariances(
+            self.source, regions, self.units[windows.shape.repeat(5)]
+        )
         scratch = scratch_for(self.source.d)
         targets, rows = (
             prepare_packed(part.reshape(-1, len(self.rows)), self.metric, scratch)
@@ -213,12 +266,12 @@ class ClassicSearch:
         size, turns = self.shapes.size[windows.shape].astype(float), self.turns[windows.turn]
         center = np.column_stack([windows.x, windows.y]) + size / 2
         unturned = np.where(turns[:, None] % 2 > 0, size[:, ::-1], size)
-        score = np.exp(-objective / (4 * self._unit_distance()))
+        score = np.exp(-objective / (4 * self.unit_distance()))
         return Matches.placed(
             center, unturned, score, self.shapes.scale[windows.shape], 90 * turns.astype(float)
         )
 
-    def _unit_distance(self) -> float:
+    def unit_distance(self) -> float:
         """About the distance at which every eigenvalue differs by a factor of e."""
         if self.metric != EUCLID:
             return math.sqrt(self.source.d / (8 if self.metric == LOGDET else 1))

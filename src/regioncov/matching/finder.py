@@ -37,16 +37,23 @@ class Finder:
         angles: ArrayLike | None = None,
         features: Features | None = None,
         metric: str | None = None,
+        estimator: str | None = None,
+        exhaustive: bool = False,
     ) -> None:
         if method not in METHODS:
             raise ValueError(f'Unknown method {method!r}. Choose "cells" or "classic".')
-        options: dict[str, Any] = {"features": features, "metric": metric}
+        options: dict[str, Any] = {
+            "features": features,
+            "metric": metric,
+            "estimator": estimator,
+            "exhaustive": exhaustive or None,
+        }
         options = {name: value for name, value in options.items() if value is not None}
         if options and method != "classic":
             raise ValueError(f'Only method="classic" takes {" and ".join(options)}.')
         self._scales, self._angles = _scales(scales), _numbers(angles, "angles")
         self._example = Example.cut(as_picture(example, "The example"), box, mask)
-        self._matcher: CellMatcher | ClassicMatcher = METHODS[method](self._example, **options)
+        self.matcher: CellMatcher | ClassicMatcher = METHODS[method](self._example, **options)
         if method == "classic":
             quarter_turns(self._angles)
 
@@ -69,8 +76,8 @@ class Finder:
         if region is not None:
             bounds = pixel_box(region, picture, "region", clip=True)
             picture, origin = as_scene(picture).part(bounds), bounds[:2]
-        least = self._matcher.threshold if threshold is None else threshold
-        found = self._matcher.search(
+        least = self.matcher.threshold if threshold is None else threshold
+        found = self.matcher.search(
             picture,
             self._scales if scales is None else _scales(scales),
             self._angles if angles is None else _numbers(angles, "angles"),
@@ -90,11 +97,11 @@ class Finder:
         This is the (H, W) map from which the search draws its candidates: the best over the
         finder's angles and scales, or half to twice the size. Only `method="cells"` has one.
         """
-        if not isinstance(self._matcher, CellMatcher):
+        if not isinstance(self.matcher, CellMatcher):
             raise ValueError('Only method="cells" has a heatmap.')
         picture = as_picture(image)
         _check_ranges(self._example.picture, picture)
-        return self._matcher.heatmap(picture, self._scales, self._angles)
+        return self.matcher.heatmap(picture, self._scales, self._angles)
 
 
 def find(
@@ -111,6 +118,8 @@ def find(
     threshold: float | None = None,
     features: Features | None = None,
     metric: str | None = None,
+    estimator: str | None = None,
+    exhaustive: bool = False,
     progress: Progress | None = None,
 ) -> Matches:
     """Find an example in a picture.
@@ -132,8 +141,11 @@ def find(
         The most matches to return; None for all.
     threshold : float, optional
         The least score of a match. The default is calibrated; 0 always gives the best candidate.
-    features, metric
+    features, metric, estimator
         For `method="classic"`, as in `describe` and `distance`.
+    exhaustive : bool
+        For `method="classic"`: apply the estimator to every pixel of every window, which is slow,
+        and not only to the best windows.
     progress : callable, optional
         Called with the work done and its total.
 
@@ -157,6 +169,8 @@ def find(
         angles=angles,
         features=features,
         metric=metric,
+        estimator=estimator,
+        exhaustive=exhaustive,
     )
     return finder.find(image, region=region, limit=limit, threshold=threshold, progress=progress)
 

@@ -25,6 +25,8 @@ def drawnness(pixels: Array, counted: Array | None) -> float:
 def without_impulses(picture: Picture) -> Picture:
     """Replace salt and pepper, if the picture has it, by the median of the other values near it."""
     pixels = picture.pixels
+    if min(pixels.shape[:2]) < 2:
+        return picture
     middle = pixels[len(pixels) // 2 - min(len(pixels) // 2, 48) :][:96, :256]
     low, high = middle.min(), middle.max()
     lonely = np.ones(middle.shape, bool)

@@ -7,14 +7,16 @@ import os
 import struct
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from ..runtime.arrays import Array
+
+Result = TypeVar("Result")
 
 MAX_PIXELS = 250_000_000
 
@@ -50,11 +52,27 @@ def read_image(path: str | os.PathLike[str]) -> Array:
     ValueError
         If it is not a whole picture, or has more than 250 megapixels.
     """
-    path = Path(path)
+    return _read(Path(path), _decode)
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """The upright width and height, from the file's header alone."""
+
+    def size(stream: BinaryIO) -> tuple[int, int]:
+        image = _open(stream)
+        # The TIFF and HEIF decoders have turned it already. PNG would decode to look for EXIF.
+        stored = image.format not in ("TIFF", "HEIF") and "exif" in image.info
+        sideways = stored and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else image.size
+
+    return _read(path, size)
+
+
+def _read(path: Path, decode: Callable[[BinaryIO], Result]) -> Result:
     with path.open("rb") as file:
         stream = file if file.seekable() else io.BytesIO(file.read())
         try:
-            return _decode(stream)
+            return decode(stream)
         except UnidentifiedImageError:
             empty = stream.seek(0, os.SEEK_END) == 0
             cause = "is empty" if empty else "is not a picture in a known format"

@@ -1,8 +1,9 @@
 """Writing files so that an interruption leaves either the old file or the whole new one."""
 
 import contextlib
+import csv
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -44,4 +45,42 @@ def write_image(pixels: Array, target: Path) -> None:
 def spreadsheet_path(path: object) -> str:
     """Spell a path so that no spreadsheet takes it for a formula, and it still names the file."""
     text = str(path)
-    return f"./{text}" if text.lstrip()[:1] in ("=", "+", "-", "@") or text[:1].isspace() else text
+    return f"./{text}" if _like_formula(text) else text
+
+
+def write_table(rows: Sequence[Mapping[str, object]], target: Path) -> None:
+    """Save rows as CSV. Text that a spreadsheet would take for a formula gets a leading quote."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, float):
+            return f"{value:.6g}"
+        return f"'{value}" if isinstance(value, str) and _like_formula(value) else value
+
+    with (
+        replacing(target) as partial,
+        partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(rows[0] if rows else [])
+        writer.writerows([cell(value) for value in row.values()] for row in rows)
+
+
+def _like_formula(text: str) -> bool:
+    return text[:1] in ("=", "+", "-", "@") or text[:1].isspace()
+
+
+def protect_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to write over an input, under any of its names, or twice to one place."""
+    sources = {_identity(path): path for path in inputs if path.exists()}
+    seen = set()
+    for target in targets:
+        if target.exists() and (source := sources.get(_identity(target))):
+            raise ValueError(f"Writing {target} would replace the input {source}. Write elsewhere.")
+        if target.resolve() in seen:
+            raise ValueError(f"Two outputs would both be written to {target}.")
+        seen.add(target.resolve())
+
+
+def _identity(path: Path) -> object:
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

@@ -164,11 +164,20 @@ def _define(
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
-    return lambda builder, a, b: getattr(builder, name)(a, b, flags=("contract",))
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        if isinstance(a.type.element, ir.IntType):
+            return getattr(builder, name.removeprefix("f"))(a, b)
+        return getattr(builder, name)(a, b, flags=("contract",))
+
+    return emit
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        whole = isinstance(a.type.element, ir.IntType)
+        return (builder.icmp_signed if whole else builder.fcmp_ordered)(symbol, a, b)
+
+    return emit
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any, flags: Any = ()) -> Any:
@@ -185,6 +194,7 @@ _define([operator.mul, operator.imul], _arithmetic("fmul"))
 _define([operator.truediv, operator.itruediv], _arithmetic("fdiv"))
 _define([operator.and_, operator.iand], lambda builder, a, b: builder.and_(a, b))
 _define([operator.or_, operator.ior], lambda builder, a, b: builder.or_(a, b))
+_define([operator.xor], lambda builder, a, b: builder.xor(a, b))
 _define([operator.lt], _comparison("<"), mask=True)
 _define([operator.le], _comparison("<="), mask=True)
 _define([operator.gt], _comparison(">"), mask=True)
@@ -226,15 +236,31 @@ def _unary(name: str) -> Any:
 def _reduction(name: str) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         scalar = args[0].type.element
-        start = [scalar(0)] if name == "fadd" else []
-        flags = () if name == "or" else ("reassoc", "nnan")[: 1 + (name != "fadd")]
+        if isinstance(scalar, ir.IntType):
+            return _call(builder, f"vector.reduce.{name.removeprefix('f')}", scalar, args[0])
+        start, flags = ([scalar(0)], ("reassoc",)) if name == "fadd" else ([], ("nnan",))
         return _call(builder, f"vector.reduce.{name}", scalar, *start, args[0], flags=flags)
 
     return _intrinsic(lambda _, value: (value.dtype(value), lower))
 
 
-sqrt, floor = _unary("sqrt"), _unary("floor")
+sqrt, floor, count_bits = _unary("sqrt"), _unary("floor"), _unary("ctpop")
 any_lane, sum_lanes, max_lane = _reduction("or"), _reduction("fadd"), _reduction("fmax")
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading the cache line of `array[index]`, which may lie past the end."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), lower
 
 
 @_intrinsic

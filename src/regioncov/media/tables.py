@@ -1,0 +1,180 @@
+"""Reading tables of boxes, as people and spreadsheets save them."""
+
+import csv
+import io
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .reading import image_size
+
+MAX_BYTES = 200 * 2**20
+
+CORNERS = ("x0", "y0", "x1", "y1")
+_TITLE_LINES = 50
+_MOST_FAULTS = 10
+_ALIASES = {
+    **dict(zip(("xmin", "ymin", "xmax", "ymax"), CORNERS, strict=True)),
+    **dict(zip(("left", "top", "right", "bottom"), CORNERS, strict=True)),
+    **dict.fromkeys(("picture", "file", "filename", "path"), "image"),
+}
+_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+|[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+")
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of pictures, and the four columns of a box in each."""
+
+    picture: str = "image"
+    corners: tuple[str, ...] = CORNERS
+    box_required: bool = True
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    pictures: tuple[Path, ...]
+    boxes: tuple[Box | None, ...]
+    cells: dict[str, str]
+    """Every cell as text, by its column's name in lower case."""
+
+
+def read_boxes(path: str | os.PathLike[str], columns: Sequence[Column] = (Column(),)) -> list[Row]:
+    """Read a table, and check its pictures, which are named from the table's folder, and boxes."""
+    path = Path(path)
+    needed = [name for c in columns for name in (c.picture, *c.corners * c.box_required)]
+    records = list(_records(path, needed))
+    if not records:
+        raise ValueError(f"{path} has a header but no rows.")
+    numbers = [cells.get(name, "") for _, cells in records for c in columns for name in c.corners]
+    # The marks that some cell shows to be decimal, for those like 1,234 that could be either.
+    decimal = {
+        mark for text in numbers for mark in re.findall(r"[.,](?=(?:\d{1,2}|\d{4,})$)", text)
+    }
+    sizes: dict[Path, tuple[int, int]] = {}
+    rows, faults = [], []
+    for line, cells in records:
+        try:
+            if "" in cells:
+                raise ValueError(cells[""])
+            pictures = tuple(_picture(path.parent, cells, c.picture, sizes) for c in columns)
+            pairs = zip(columns, pictures, strict=True)
+            rows.append(
+                Row(
+                    line,
+                    pictures,
+                    tuple(_box(cells, c, sizes[p], decimal) for c, p in pairs),
+                    cells,
+                )
+            )
+        except ValueError as error:
+            faults.append(f"{path}, line {line}: {error}")
+    if faults:
+        more = [f"And {len(faults) - _MOST_FAULTS} more lines."] * (len(faults) > _MOST_FAULTS)
+        raise ValueError(" ".join(faults[:_MOST_FAULTS] + more))
+    return rows
+
+
+def _records(path: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line and cells. What is wrong with a row's shape goes under the empty name."""
+    from charset_normalizer import from_bytes
+
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB for a table.")
+    text = from_bytes(
+        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
+    if text is None or path.suffix.lower() in (".xls", ".xlsx", ".ods"):
+        raise ValueError(f"{path} is not a text table. Save it as CSV in UTF-8.")
+    lines = io.StringIO(str(text).removeprefix("\ufeff"), newline=None).readlines()
+    start, delimiter, names = _header(lines, needed, path)
+    reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
+    try:
+        for values in reader:
+            values = [value.strip() for value in values]
+            if not any(values) or _names(values) == names:
+                continue
+            cells = {name: value for name, value in zip(names, values, strict=False) if name}
+            if any(values[len(names) :]):
+                cells[""] = f"it has {len(values)} cells but the header has {len(names)}."
+            yield start + 1 + reader.line_num, cells
+    except csv.Error as error:
+        raise ValueError(f"{path}, line {start + 1 + reader.line_num}: {error}.") from None
+
+
+def _names(cells: list[str]) -> list[str]:
+    plain = (re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.casefold()) for cell in cells)
+    names = list(plain)
+    return [_ALIASES.get(name, name) if _ALIASES.get(name) not in names else name for name in names]
+
+
+def _header(lines: list[str], needed: list[str], path: Path) -> tuple[int, str, list[str]]:
+    """The header's index, its delimiter and its names: of the first lines, the most complete."""
+    readings = [
+        (index, delimiter, _names(next(csv.reader([line[:10_000]], delimiter=delimiter), [])))
+        for index, line in enumerate(lines[:_TITLE_LINES])
+        for delimiter in ",;\t|"
+    ]
+    index, delimiter, names = max(
+        readings, key=lambda r: len({*needed} & {*r[2]}), default=(0, ",", [])
+    )
+    if missing := [name for name in needed if name not in names]:
+        raise ValueError(
+            f"{path} has no column {', '.join(missing)}. It needs {', '.join(needed)}."
+        )
+    if twice := sorted({name for name in names if name and names.count(name) > 1}):
+        raise ValueError(f"{path}, line {index + 1}: more than one column is named {twice[0]}.")
+    return index, delimiter, names
+
+
+def _picture(
+    folder: Path, cells: dict[str, str], name: str, sizes: dict[Path, tuple[int, int]]
+) -> Path:
+    if not (text := cells.get(name)):
+        raise ValueError(f"{name} is empty.")
+    path = folder / text
+    if not path.exists():
+        path = folder / text.replace("\\", "/")
+    if path not in sizes:
+        try:
+            sizes[path] = image_size(path)
+        except OSError as error:
+            raise ValueError(f"{path}: {error.strerror}.") from None
+    return path
+
+
+def _box(
+    cells: dict[str, str], column: Column, size: tuple[int, int], decimal: set[str]
+) -> Box | None:
+    if not column.box_required and not any(cells.get(name) for name in column.corners):
+        return None
+    x0, y0, x1, y1 = (_number(cells.get(name, ""), name, decimal) for name in column.corners)
+    shown = f"the box {x0:g}, {y0:g}, {x1:g}, {y1:g}"
+    if x1 - x0 < 1 or y1 - y0 < 1:
+        raise ValueError(f"{shown} is empty. Boxes are x0, y0, x1, y1 in pixels, not x, y, w, h.")
+    # An object at the edge is often labelled a little beyond it.
+    inside = max(min(x1, size[0]) - max(x0, 0), 0) * max(min(y1, size[1]) - max(y0, 0), 0)
+    if inside < 0.5 * (x1 - x0) * (y1 - y0):
+        raise ValueError(f"{shown} lies outside its picture, which is {size[0]} x {size[1]}.")
+    return x0, y0, x1, y1
+
+
+def _number(text: str, name: str, decimal: set[str]) -> float:
+    digits = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})|\s*px$", "", text).replace("\u2212", "-")
+    if _GROUPED.fullmatch(digits):
+        digits = re.sub(r"[.,](?=.*[.,])", "", digits)
+    elif (either := _THOUSANDS.fullmatch(digits)) and either[1] not in decimal:
+        if decimal:
+            digits = digits.replace(either[1], "")
+        elif either[1] == ",":
+            raise ValueError(f"{name} is {text}, where the comma could mark decimals or thousands.")
+    if not _PLAIN.fullmatch(digits) or not math.isfinite(value := float(digits.replace(",", "."))):
+        raise ValueError(f"{name} is {text!r}, not a number." if text else f"{name} is empty.")
+    return value

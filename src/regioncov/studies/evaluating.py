@@ -1,0 +1,161 @@
+"""Tamayo-Arango's evaluation: which method, estimator and metric find these objects best?"""
+
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..estimators.estimating import check_estimator, suits
+from ..matching.finder import Finder
+from ..media.tables import Column, read_boxes
+from ..media.writing import protect_inputs
+from ..runtime.arrays import Progress
+from .evaluation import Evaluation
+from .journal import file_digest, key_of, run_jobs
+from .trials import Case, Protocol, Setting, run_trial
+
+_COLUMNS = (Column("example", ("ex0", "ey0", "ex1", "ey1"), box_required=False), Column())
+
+
+def evaluate(
+    cases: str | os.PathLike[str],
+    *,
+    methods: Sequence[str] = ("cells", "classic"),
+    estimators: Sequence[str] = ("sample",),
+    metrics: Sequence[str] = ("riemann", "euclid"),
+    noise: float | Sequence[float] = (0, 0.1),
+    max_side: int | None = None,
+    scales: Sequence[float] | None = None,
+    angles: Sequence[float] | None = None,
+    features: str | None = None,
+    exhaustive: bool = False,
+    context: bool = False,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Search for each case's example with every setting, and compare the results with the truth.
+
+    Parameters
+    ----------
+    cases : path
+        A table with the columns `example`, `image`, `x0`, `y0`, `x1` and `y1`, and optionally the
+        example's box (`ex0`, `ey0`, `ex1`, `ey1`) and `group`, which joins cases that are alike.
+    methods, estimators, metrics : sequence of str
+        `classic` runs with every estimator and metric that go together.
+    noise : sequence of float
+        Shares of the example's values to send to black or white; 0 is the clean example.
+    max_side : int, optional
+        First reduce each picture to this many pixels, and its example by as much.
+    scales, angles, features, exhaustive
+        As in `find`. The last two are for `classic`.
+    context : bool
+        Let the search see the picture around the example's box.
+    seed : int
+        For the noise.
+    out : path, optional
+        A folder to save the result in. Progress is kept there too, so that a second call with the
+        same folder does only what is missing or has changed.
+    executor : concurrent.futures.Executor, optional
+        Where to search. The default is the library's own threads.
+    progress : callable, optional
+        Called with the number of searches done and their total.
+
+    Returns
+    -------
+    Evaluation
+    """
+    settings = _settings(_unique(methods), _unique(estimators), _unique(metrics), _unique(noise))
+    if max_side is not None and max_side < 8:
+        raise ValueError(f"max_side must be 8 or more, not {max_side}.")
+    if seed < 0:
+        raise ValueError(f"seed must not be negative, but is {seed}.")
+    poses = (
+        None if values is None else tuple(np.ravel(values).tolist()) for values in (scales, angles)
+    )
+    protocol = Protocol(max_side, next(poses), next(poses), features, exhaustive, context, seed)
+    listed = [
+        Case(
+            row.line,
+            row.pictures[0].absolute(),
+            row.boxes[0],
+            row.pictures[1].absolute(),
+            row.boxes[1],
+            row.cells.get("group") or f"line {row.line}",
+        )
+        for row in read_boxes(cases, _COLUMNS)
+        if row.boxes[1] is not None
+    ]
+    files = {path for case in listed for path in (case.example, case.image)}
+    folder = None if out is None else Path(out)
+    if folder:
+        protect_inputs(Evaluation.files_in(folder), [Path(cases), *files])
+    _warm_up(settings, protocol)
+    digests = {path: file_digest(path) for path in files}
+    jobs = [
+        (
+            key_of(
+                digests[case.example],
+                case.example_box,
+                digests[case.image],
+                case.truth,
+                setting,
+                protocol,
+            ),
+            (case, setting, protocol),
+        )
+        for case in listed
+        for setting in settings
+    ]
+    outcomes = list(run_jobs(run_trial, jobs, folder, executor, progress))
+    evaluation = Evaluation(Path(cases), listed, settings, protocol, outcomes)
+    if folder:
+        evaluation.save(folder)
+    return evaluation
+
+
+def _unique(values: Any) -> list[Any]:
+    single = isinstance(values, str) or not isinstance(values, Iterable)
+    return list(dict.fromkeys([values] if single else values))
+
+
+def _settings(
+    methods: list[str], estimators: list[str], metrics: list[str], noise: list[float]
+) -> list[Setting]:
+    if not (methods and estimators and metrics and noise):
+        raise ValueError("methods, estimators, metrics and noise each need at least one value.")
+    if not all(0 <= share < 1 for share in noise):
+        raise ValueError(f"noise must be shares from 0 to 1, such as 0.1, not {noise}.")
+    for estimator in estimators:
+        check_estimator(estimator, None if "euclid" in metrics else metrics[0])
+    pairs = [pair for pair in itertools.product(estimators, metrics) if suits(*pair)]
+    return [
+        Setting(method, *pair, float(share))
+        for share in noise
+        for method in methods
+        for pair in (pairs if method == "classic" else [("", "")])
+    ]
+
+
+def _warm_up(settings: list[Setting], protocol: Protocol) -> None:
+    """Refuse bad options before any work, and keep compiling out of the first case's time."""
+    picture = np.random.default_rng(0).integers(0, 256, (2, 40, 40, 3), np.uint8)
+    for method, estimator, metric in dict.fromkeys(setting[:3] for setting in settings):
+        options: dict[str, Any] = {
+            "estimator": estimator,
+            "metric": metric,
+            "features": protocol.features,
+        }
+        finder = Finder(
+            picture[0, :20, :20],
+            method=method,
+            scales=protocol.scales,
+            angles=protocol.angles,
+            **(options if method == "classic" else {}),
+        )
+        finder.find(picture[1], scales=[1], threshold=0)
