@@ -15,6 +15,7 @@ SUITES = [
     "startup",
     "pairs",
     "transforms",
+    "study",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

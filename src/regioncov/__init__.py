@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .spd.neighbors import nearest as nearest
     from .spd.singular import independent_features as independent_features
     from .studies.evaluating import evaluate as evaluate
+    from .studies.studying import study as study
 
 _HOMES = {
     "Finder": "matching.finder",
@@ -50,6 +51,7 @@ _HOMES = {
     "nearest": "spd.neighbors",
     "pairwise_distances": "spd.distances",
     "read_image": "media.reading",
+    "study": "studies.studying",
     "threads": "runtime.pool",
 }
 

@@ -3,7 +3,7 @@ import pytest
 
 from regioncov.runtime.blocks import LANES, gather, scatter
 from regioncov.runtime.compiling import kernel
-from regioncov.runtime.elementary import exp, first_quadrant_angle, log
+from regioncov.runtime.elementary import exp, first_quadrant_angle, inverse_root, log
 from regioncov.runtime.lanes import lanes
 
 
@@ -12,6 +12,8 @@ def elementary(x, y, out):
     for i in range(0, len(x), 8):
         lanes(out, 8)[0, i] = log(lanes(x, 8)[i])
         lanes(out, 8)[1, i] = exp(lanes(y, 8)[i])
+        lanes(out, 8)[3, i] = inverse_root(lanes(x, 8)[i], 3)
+        lanes(out, 8)[4, i] = inverse_root(lanes(x, 8)[i], 5)
         lanes(out, 8)[2, i] = first_quadrant_angle(abs(lanes(y, 8)[i]), lanes(x, 8)[i])
 
 
@@ -25,9 +27,11 @@ def test_elementary_functions_equal_numpys():
     rng = np.random.default_rng(0)
     x, y = np.exp(rng.normal(0, 20, 800)), rng.normal(0, 20, 800)
     x[:8] = 1 + np.arange(-4, 4) * 1e-9
-    out = np.empty((3, 800))
+    out = np.empty((5, 800))
     elementary(x, y, out)
-    np.testing.assert_allclose(out, [np.log(x), np.exp(y), np.arctan2(abs(y), x)], rtol=1e-14)
+    np.testing.assert_allclose(
+        out, [np.log(x), np.exp(y), np.arctan2(abs(y), x), 1 / np.cbrt(x), x**-0.2], rtol=1e-14
+    )
 
 
 @pytest.mark.parametrize("size", [1, 7, 8, 9, 45])

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .options import NAMES, NUMBERS, PATH, given, json_option, threads_option
+from .options import NAMES, NUMBERS, PATH, given, json_option, scheduler_option, threads_option
 from .terminal import Bar, say, show_json, show_table
 
 
@@ -28,6 +28,7 @@ from .terminal import Bar, say, show_json, show_table
 @click.option("--context", is_flag=True, help="Show the search what surrounds the example's box.")
 @click.option("--seed", type=int, help="For the noise.  [default: 0]")
 @json_option
+@scheduler_option
 @threads_option
 def evaluate(cases: Path, out: Path, as_json: bool, **options: Any) -> None:
     """Search for each example in the table CASES, and report which setting finds them best.

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import BOX, METRIC, NUMBERS, PATH, given, json_option, threads_option
+from .options import (
+    BOX,
+    METRIC,
+    NUMBERS,
+    PATH,
+    given,
+    json_option,
+    scheduler_option,
+    threads_option,
+)
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, printable, say, show, show_csv, show_json
 
 if TYPE_CHECKING:
@@ -43,6 +52,7 @@ _COLUMNS = {"x0": 0, "y0": 0, "x1": 0, "y1": 0, "score": 3, "scale": 2, "angle":
 @click.option("--heatmap", type=PATH, help="Draw the score map to this file; a folder for several.")
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@scheduler_option
 @threads_option
 def find(
     example: Path,
@@ -55,6 +65,7 @@ def find(
     heatmap: Path | None,
     as_json: bool,
     as_csv: bool,
+    executor: Any,
     **options: Any,
 ) -> None:
     """Find EXAMPLE in PICTURES. Either may be files or folders."""
@@ -96,7 +107,14 @@ def find(
                 (one, scene, one.find(scene, **selection, progress=bar)) for one in names
             ]
         else:
-            results = find_all(names, scene or images, **selection, on_error=failures, progress=bar)
+            results = find_all(
+                names,
+                scene or images,
+                **selection,
+                executor=executor,
+                on_error=failures,
+                progress=bar,
+            )
         for image, group in itertools.groupby(results, key=lambda result: result[1]):
             path = images[0] if scene else image
             found = {names[finder]: matches for finder, _, matches in group}

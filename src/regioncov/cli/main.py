@@ -13,6 +13,7 @@ from .. import __version__
 from .describe import describe
 from .evaluate import evaluate
 from .find import find
+from .study import study
 from .terminal import ERROR, explain, say
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
@@ -41,7 +42,7 @@ class _CompilingNotice(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[find, describe, evaluate],
+    commands=[find, describe, evaluate, study],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="regioncov")

@@ -8,24 +8,39 @@ from typing import Any
 
 import click
 
+_LONGEST_RUN = 10_000
+
 PATH = click.Path(path_type=Path, readable=False)
 METRIC = click.Choice(["riemann", "logeuclid", "logdet", "euclid"])
 
 
 class Numbers(click.ParamType):  # type: ignore[type-arg]
-    """Numbers with commas between them."""
+    """Numbers with commas between them. In a list, first:last:step stands for a run of them."""
 
     def __init__(self, name: str, count: int | None = None) -> None:
         self.name, self._count = name, count
 
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name.split()[0].upper()
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            numbers = [float(part) for part in re.split(r"[,\s]+", value.strip("[]() "))]
-        except ValueError:
+            parts = re.split(r"[,\s]+", value.strip("[]() "))
+            numbers = [number for part in parts for number in _run(part)]
+        except (ValueError, ArithmeticError):
             numbers = []
         if not numbers or self._count not in (None, len(numbers)):
             self.fail(f"{value!r} is not of the form {self.name}.", param, ctx)
         return numbers
+
+
+def _run(text: str) -> list[float]:
+    if ":" not in text:
+        return [float(text)]
+    first, last, step = map(float, text.split(":"))
+    if not 0 < (count := int((last - first) / step + 1 + 1e-9)) <= _LONGEST_RUN:
+        raise ValueError(text)
+    return [round(first + index * step, 9) for index in range(count)]
 
 
 class Names(click.ParamType):  # type: ignore[type-arg]
@@ -39,7 +54,7 @@ class Names(click.ParamType):  # type: ignore[type-arg]
 
 NAMES = Names()
 BOX = Numbers("x0,y0,x1,y1", 4)
-NUMBERS = Numbers("a,b,...")
+NUMBERS = Numbers("a,b,... or first:last:step")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
@@ -55,6 +70,23 @@ def threads_option(command: Callable[..., None]) -> Callable[..., None]:
             command(**options)
 
     return with_threads
+
+
+def scheduler_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Turns `--scheduler` into the argument `executor`."""
+
+    @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+    @functools.wraps(command)
+    def with_executor(scheduler: str | None, **options: Any) -> None:
+        if scheduler is None:
+            command(executor=None, **options)
+            return
+        from ..runtime.cluster import cluster_executor
+
+        with cluster_executor(scheduler) as executor:
+            command(executor=executor, **options)
+
+    return with_executor
 
 
 def given(**options: Any) -> dict[str, Any]:

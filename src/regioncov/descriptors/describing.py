@@ -11,6 +11,7 @@ from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Floats, Ints, Progress
 from ..runtime.pool import imap
 from ..spd.stacks import triangle_size, unpack
+from .direct import lone_covariance
 from .features import Features
 from .gathering import estimate_together
 from .integral import FLATTENED, PRECISE, ROUGH, sweep
@@ -82,10 +83,13 @@ def box_covariances(
     doubtful = ROUGH | (PRECISE if source.varies_in_steps else FLATTENED)
 
     def work(members: Ints) -> int:
+        if len(members) == 1:
+            triangles[members] = lone_covariance(source, boxes[members[0]])
+            return 1
         again = []
         for indices, rows, quality in sweep(source, boxes[members], units, np.zeros_like(members)):
             triangles[members[indices]] = rows
-            if precise and len(members) > 1:
+            if precise:
                 again += members[indices[quality & doubtful > 0]].tolist()
         for index in again:
             work(np.array([index]))

@@ -1,5 +1,6 @@
 """The names of features, and the language that selects them."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -54,7 +55,12 @@ def feature_names(features: Features = "tuzel", *, channels: int = 3) -> list[st
             "features must be names or a callable. To describe an array of ready features, "
             'pass it as the picture with features="channels".'
         )
-    text = (features if isinstance(features, str) else "+".join(features)).strip().lower()
+    return list(_parse(features if isinstance(features, str) else "+".join(features), channels))
+
+
+@functools.lru_cache(256)
+def _parse(features: str, channels: int) -> tuple[str, ...]:
+    text = features.strip().lower()
     parts = [part.strip().removeprefix("no-") for part in text.replace(",", "+").split("+")]
     names = [name for part in parts for name in _expand(part, channels)]
     if text.startswith("no-"):
@@ -63,7 +69,7 @@ def feature_names(features: Features = "tuzel", *, channels: int = 3) -> list[st
         raise ValueError(f'In {features!r}, "no-" must come first, as in "no-rgb+lab".')
     if not names:
         raise ValueError(f"{features!r} leaves no features.")
-    return list(dict.fromkeys(names))
+    return tuple(dict.fromkeys(names))
 
 
 def _expand(name: str, channels: int) -> list[str]:

@@ -16,6 +16,7 @@ from ..runtime.blocks import TILE
 from ..runtime.compiling import inline, kernel, step
 from ..runtime.lanes import Lanes, View, full, lanes, transpose
 from ..spd.stacks import lower_indices, triangle_size
+from .direct import typical_values
 from .maps import FeatureSource
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -54,9 +55,7 @@ def sweep(source: FeatureSource, boxes: Ints, units: Floats, kinds: Ints) -> Ite
             integral = aligned(len(factors) // TILE, planes.shape[2] + 1, TILE, zero=True)
             row = aligned(d + 1, planes.shape[2])
             row[d] = 1
-            # Sums of values near zero lose least. An actual value keeps a flat picture exact.
-            middle = (x1 - x0) // 2
-            center = np.partition(planes[:, 0, : x1 - x0], middle, axis=1)[:, middle].copy()
+            center = typical_values(planes, x1 - x0)
         count = int(closed_by[top - y0 + planes.shape[1]]) - done
         if len(triangles) < count * size + TILE:
             triangles = np.empty(2 * count * size + TILE)

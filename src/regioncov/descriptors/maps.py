@@ -34,10 +34,12 @@ class FeatureSource:
         # Then a feature that looks flat is flat. Floats, and Lab's greys, can vary by any amount.
         self.varies_in_steps = picture.pixels.dtype.kind != "f" and not self._has_lab
 
-    def bands(self, x0: int, y0: int, x1: int, y1: int) -> Iterator[tuple[int, Floats]]:
+    def bands(
+        self, x0: int, y0: int, x1: int, y1: int, values: int = _BAND_VALUES
+    ) -> Iterator[tuple[int, Floats]]:
         """Yield each band's first row and its (d, rows, padded width) planes, which are reused."""
         width = round_up(x1 - x0, WIDTH)
-        height = min(max(_BAND_VALUES // (self.d * width), 8), y1 - y0)
+        height = min(max(values // (self.d * width), 8), y1 - y0)
         ramp = np.arange(x0, x0 + width, dtype=np.float64)
         bands = luma = planes = ramp[:0]
         for top in range(y0, y1, height):
@@ -59,8 +61,14 @@ class FeatureSource:
         ]
         bottom, right = top + part.shape[0], left + part.shape[1]
         np.copyto(out[:, top:bottom, left:right], part.transpose(2, 0, 1))
-        out[:, :, :left], out[:, :, right:] = out[:, :, left, None], out[:, :, right - 1, None]
-        out[:, :top], out[:, bottom:] = out[:, top, None], out[:, bottom - 1, None]
+        if left:
+            out[:, :, 0] = out[:, :, 1]
+        if right < out.shape[2]:
+            out[:, :, right] = out[:, :, right - 1]
+        if top:
+            out[:, 0] = out[:, 1]
+        if bottom < out.shape[1]:
+            out[:, bottom] = out[:, bottom - 1]
         if self.picture.white != 1:
             out *= 1 / self.picture.white
 

@@ -7,8 +7,8 @@ import math
 
 from ..media.pictures import LUMA
 from ..runtime.arrays import Floats, Ints
-from ..runtime.compiling import inline, kernel, step
-from ..runtime.elementary import exp, first_quadrant_angle, log, maximum
+from ..runtime.compiling import inline, kernel
+from ..runtime.elementary import first_quadrant_angle, inverse_root, maximum
 from ..runtime.lanes import Lanes, View, lanes, sqrt, where
 from .features import (
     BLUE,
@@ -117,19 +117,17 @@ def _put_derivatives(luma: Floats, slots: Ints, out: View, y: int, x: int) -> No
         out[slots[ORIENTATION], y, x] = where(abs(ix) + abs(iy) > _FLAT * size, angle, 0.0)
 
 
-@step
-def _power(base: Lanes, exponent: float) -> Lanes:
-    return exp(exponent * log(maximum(base, 1e-3)))
-
-
 @inline
 def _linear_light(value: Lanes) -> Lanes:
-    return where(value > 0.04045, _power((value + 0.055) * (1 / 1.055), 2.4), value * (1 / 12.92))
+    base = maximum(value * (1 / 1.055) + 0.055 / 1.055, 1e-3)
+    product = base * inverse_root(base, 5)  # The power 0.8, whose cube is 2.4.
+    return where(value > 0.04045, product * product * product, value * (1 / 12.92))
 
 
 @inline
 def _lightness(value: Lanes) -> Lanes:
-    return where(value > 0.008856, _power(value, 1 / 3), 7.787 * value + 16 / 116)
+    root = inverse_root(maximum(value, 1e-3), 3)
+    return where(value > 0.008856, value * root * root, 7.787 * value + 16 / 116)
 
 
 @kernel

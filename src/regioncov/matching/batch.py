@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -91,8 +92,10 @@ def _paired(
     def remembered() -> Iterator[Any]:
         for image in images:
             waiting.append(image)
-            # A camera may refill the same array while it waits for its turn.
-            yield image.copy() if isinstance(image, np.ndarray) and not listed else image
+            if executor and isinstance(image, str | os.PathLike):
+                yield Path(image).absolute()  # A worker may have started in another folder.
+            else:  # A camera may refill the same array while it waits for its turn.
+                yield image.copy() if isinstance(image, np.ndarray) and not listed else image
 
     listed = isinstance(images, list | tuple | np.ndarray)
     for outcome in imap(search, list(remembered()) if listed else remembered(), executor):

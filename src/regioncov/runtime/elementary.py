@@ -59,3 +59,21 @@ def first_quadrant_angle(y: Lanes, x: Lanes) -> Lanes:
         x = x + sqrt(x * x + y * y)
     z = y / x
     return 8.0 * z * polynomial(z * z, _ATAN)
+
+
+@inline
+def inverse_root(x: Lanes, n: int) -> Lanes:
+    """x^(-1/n) for positive x, where n is the constant 3 or 5. Twice as quick as exp and log."""
+    # A float's exponent and mantissa, added, are nearly its logarithm; that gives 4%.
+    mantissa, exponent = split_exponent(x)
+    guess = (exponent + mantissa) * (-1 / n) + (0.957 / n - 0.043)
+    root = power_of_two(floor(guess)) * (guess - floor(guess) + 1.0)
+    # Then twice the series of (1 - e)^(-1/n), where e is what x root^n lacks of 1.
+    c1 = 1 / n
+    c2 = c1 * (c1 + 1) / 2
+    c3 = c2 * (c1 + 2) / 3
+    for _ in range(2):
+        square = root * root
+        e = 1.0 - (x * root) * (square if n == 3 else square * square)
+        root += (root * e) * ((c1 + c2 * e) + (e * e) * (c3 + c3 * (c1 + 3) / 4 * e))
+    return root

@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
-_REMOTE_AHEAD = 256  # An executor does not say how many workers it has.
+_REMOTE_AHEAD = 200  # An executor does not say how many workers it has.
 
 _per_thread = threading.local()
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
@@ -84,6 +84,8 @@ def imap(
         yield from map(function, items)
         return
     workers, ahead = (_pool(count), 4 * count) if executor is None else (executor, _REMOTE_AHEAD)
+    if executor is not None:
+        function = functools.partial(_on_one_thread, function)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -95,6 +97,12 @@ def imap(
     finally:
         for future in pending:
             future.cancel()
+
+
+def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
+    """An executor keeps its own CPUs busy, so our threads would only crowd them."""
+    with threads(1):
+        return function(item)
 
 
 def for_slices(function: Callable[[slice], object], length: int, size: int) -> None:

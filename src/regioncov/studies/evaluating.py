@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from ..media.tables import Column, read_boxes
 from ..media.writing import protect_inputs
 from ..runtime.arrays import Progress
 from .evaluation import Evaluation
-from .journal import file_digest, key_of, run_jobs
+from .journal import distinct_values, file_digest, key_of, run_jobs
 from .trials import Case, Protocol, Setting, run_trial
 
 _COLUMNS = (Column("example", ("ex0", "ey0", "ex1", "ey1"), box_required=False), Column())
@@ -70,7 +70,12 @@ def evaluate(
     -------
     Evaluation
     """
-    settings = _settings(_unique(methods), _unique(estimators), _unique(metrics), _unique(noise))
+    settings = _settings(
+        distinct_values(methods),
+        distinct_values(estimators),
+        distinct_values(metrics),
+        distinct_values(noise),
+    )
     if max_side is not None and max_side < 8:
         raise ValueError(f"max_side must be 8 or more, not {max_side}.")
     if seed < 0:
@@ -117,11 +122,6 @@ def evaluate(
     if folder:
         evaluation.save(folder)
     return evaluation
-
-
-def _unique(values: Any) -> list[Any]:
-    single = isinstance(values, str) or not isinstance(values, Iterable)
-    return list(dict.fromkeys([values] if single else values))
 
 
 def _settings(

@@ -127,7 +127,8 @@ def _card(result: Evaluation, setting: Setting, index: int) -> list[Illustration
     if np.isfinite(found).all():
         pixels = draw_outlines(pixels, [_corners(zoom * found)], color=_FOUND)
     card = Image.new("RGB", (_CARD[0], max(shown.height, _INSET)), "white")
-    card.paste(ImageOps.contain(Image.fromarray(displayable(frame.cropped(box))), (_INSET, _INSET)))
+    example = ImageOps.contain(Image.fromarray(displayable(frame.cropped(box))), (_INSET, _INSET))
+    card.paste(example, (_INSET - example.width, 0))
     card.paste(Image.fromarray(pixels), (_INSET + 4, 0))
     overlap = result.column(setting, "iou")[index]
     return [
@@ -215,6 +216,8 @@ def _fronts(result: Evaluation) -> Section:
             linewidth=1,
         )
         axes.legend(fontsize=8)
+        if len(every) and every[:, 0].min() > 0:
+            axes.set_xscale("log")
         charts.append(chart(axes))
     text = (
         "Each point is a classic search: how well its best window matched the example (the "

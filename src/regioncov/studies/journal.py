@@ -5,7 +5,7 @@ import functools
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +16,12 @@ from ..runtime.pool import imap
 Job = TypeVar("Job")
 
 JOURNAL = "progress.sqlite"
+
+
+def distinct_values(values: Any) -> list[Any]:
+    """An option's values without repeats. One value may stand for a list of it."""
+    single = isinstance(values, str) or not isinstance(values, Iterable)
+    return list(dict.fromkeys([values] if single else values))
 
 
 def key_of(*parts: object) -> str:
@@ -43,7 +49,7 @@ def run_jobs(
     executor: Executor | None,
     progress: Progress | None,
 ) -> Iterator[Any]:
-    """Yield each job's result, which JSON must be able to hold, from the journal if it is there."""
+    """Yield each job's result, bytes or what JSON can hold, from the journal if it is there."""
     with _opened(folder) as journal:
         known = {key for (key,) in journal.execute("SELECT key FROM results")}
         missing = {key: job for key, job in jobs if key not in known}
@@ -52,14 +58,17 @@ def run_jobs(
         for key, _ in jobs:
             if missing.pop(key, None) is not None:
                 journal.execute(
-                    "INSERT OR REPLACE INTO results VALUES (?, ?)", (key, json.dumps(next(fresh)))
+                    "INSERT OR REPLACE INTO results VALUES (?, ?)", (key, _stored(next(fresh)))
                 )
                 done += 1
                 if progress:
                     progress(done, total)
-            yield json.loads(
-                journal.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()[0]
-            )
+            (value,) = journal.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
+            yield value if isinstance(value, bytes) else json.loads(value)
+
+
+def _stored(result: Any) -> bytes | str:
+    return result if isinstance(result, bytes) else json.dumps(result)
 
 
 @contextlib.contextmanager
@@ -72,7 +81,7 @@ def _opened(folder: Path | None) -> Iterator[sqlite3.Connection]:
             sqlite3.connect(place, timeout=60, isolation_level=None)
         ) as journal:
             journal.execute("PRAGMA synchronous = OFF")  # It only saves time, so speed comes first.
-            journal.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value TEXT)")
+            journal.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value)")
             yield journal
     except sqlite3.Error as error:
         raise OSError(

@@ -34,3 +34,19 @@ def pareto_front(points: Floats) -> Array:
     lowest_before = np.minimum.accumulate(np.append(np.inf, distinct[:-1, 1]))
     marks: Array = (distinct[:, 1] < lowest_before)[which]
     return marks
+
+
+def average_precisions(wanted: Floats, others: Floats) -> Floats:
+    """(2, queries): the usual average precision among the first K, and the one over the hits there.
+
+    Rows hold each query's distances to its K wanted items, and to others. Those win a tie.
+    """
+    count = wanted.shape[1]
+    hits = np.arange(1, count + 1)
+    ahead = (
+        np.searchsorted(np.sort(rest), np.sort(own), "right")
+        for own, rest in zip(wanted, others, strict=True)
+    )
+    ranks = hits + np.array(list(ahead))
+    total = np.where(ranks <= count, hits / ranks, 0).sum(axis=1)
+    return np.array([total / count, total / np.maximum((ranks <= count).sum(axis=1), 1)])

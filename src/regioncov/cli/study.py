@@ -1,0 +1,74 @@
+"""`regioncov study`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import NAMES, NUMBERS, PATH, given, json_option, scheduler_option, threads_option
+from .terminal import ERROR, Bar, Failures, say, show_json, show_table
+
+_TRANSFORMS = ("rotation", "blur", "noise", "brightness", "saturation")
+
+
+def _value_options(command: Any) -> Any:
+    for name in reversed(_TRANSFORMS):
+        command = click.option(f"--{name}", type=NUMBERS, help="Its values, if not the paper's.")(
+            command
+        )
+    return command
+
+
+@click.command(short_help="Find out which features and distance suit your pictures.")
+@click.argument("pictures", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, required=True, help="The folder for the tables and the report.")
+@click.option("--transforms", "--transform", type=NAMES, help="[default: all five]")
+@_value_options
+@click.option("--features", type=NAMES, help="Sets such as all,xy+rgb.  [default: the paper's 20]")
+@click.option("--metrics", "--metric", type=NAMES, help="[default: euclid,logeuclid,riemann]")
+@click.option("--estimator", help="[default: sample]")
+@click.option("--singular", type=click.Choice(["repair", "drop"]), help="[default: repair]")
+@click.option("--crop", type=int, help="Study the central square of this side, unresized.")
+@click.option("--centre-on", "--center-on", type=PATH, help="Centre the square on this example.")
+@click.option("--queries", type=int, help="Transform only this many of the pictures.")
+@click.option("--seed", type=int, help="For the queries and the noise.  [default: 0]")
+@json_option
+@scheduler_option
+@threads_option
+def study(
+    pictures: tuple[Path, ...],
+    out: Path,
+    transforms: list[str] | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Turn, blur, add noise to and recolour PICTURES, and see which descriptors still know them.
+
+    After an interruption, run it again with the same --out.
+    """
+    from ..studies import studying
+
+    values = given(**{name: options.pop(name) for name in _TRANSFORMS})
+    chosen, failures = dict.fromkeys(transforms or _TRANSFORMS) | values, Failures()
+    with Bar("Studying") as bar:
+        result = studying.study(
+            pictures,
+            transforms=chosen,
+            out=out,
+            on_error=failures,
+            progress=bar,
+            **given(**options),
+        )
+    if as_json:
+        for row in result.among:
+            show_json(row)
+    else:
+        show_table(
+            [
+                {name: row[name] for name in ("transform", "map", "flags")}
+                for row in result.recommendations
+            ]
+        )
+    say(f"The report is {out / 'report.html'}")
+    sys.exit(ERROR if failures.count else 0)

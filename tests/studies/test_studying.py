@@ -1,0 +1,250 @@
+import csv
+import os
+import shutil
+import signal
+
+import numpy as np
+import pytest
+import scipy.ndimage
+import skimage.color
+import skimage.transform
+from click.testing import CliRunner
+from PIL import Image
+
+import regioncov as rc
+from regioncov.cli.main import cli
+from regioncov.media.pictures import Picture
+from regioncov.studies import studying, transforms
+from regioncov.studies.scores import average_precisions
+from tests.helpers import crop, photo
+from tests.studies.conftest import MARKUP
+
+BOX = (30, 20, 91, 81)
+SUBJECT = transforms.Subject(Picture(photo("astronaut", 128)), BOX, [0])
+SQUARE = crop(photo("astronaut", 128), BOX) / 255
+FEW = {"rotation": [10, 90, 200], "blur": [2, 8], "brightness": [-0.3, 0.2]}
+
+
+def changed(series, value):
+    return next(series(SUBJECT, [value])).pixels
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Eight pictures of mixed sizes and shapes, two of them grey."""
+    (tmp_path / "pictures").mkdir()
+    for name in ("astronaut", "coffee", "chelsea", "camera"):
+        Image.fromarray(photo(name, 90)).save(tmp_path / f"pictures/{name}.png")
+        Image.fromarray(photo(name)[100:230, 150:260]).save(tmp_path / f"pictures/{name} part.jpg")
+    return tmp_path / "pictures"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "others", "usual", "retrieved"),
+    [
+        ([1, 2, 3], [4, 5, 6], 1, 1),
+        ([4, 5, 6], [1, 2, 3], 0, 0),
+        ([5, 1, 3], [2, 4, 9], (1 + 2 / 3) / 3, (1 + 2 / 3) / 2),  # hit, miss, hit
+        ([1, 1, 1], [1, 7], (1 / 2 + 2 / 3) / 3, (1 / 2 + 2 / 3) / 2),  # The other wins the tie.
+    ],
+)
+def test_average_precision(wanted, others, usual, retrieved):
+    assert average_precisions(np.array([wanted]), np.array([others])).ravel() == pytest.approx(
+        [usual, retrieved]
+    )
+
+
+def test_the_papers_values():
+    assert [len(values) for _, values, _ in transforms.TRANSFORMS.values()] == [71, 50, 15, 21, 21]
+
+
+@pytest.mark.parametrize("angle", [5, 90, 215])
+def test_rotation_equals_scikit_images(angle):
+    expected = skimage.transform.rotate(photo("astronaut", 128), angle, center=(60, 50), order=1)
+    np.testing.assert_allclose(changed(transforms.rotation, angle), crop(expected, BOX), atol=1e-4)
+
+
+@pytest.mark.parametrize("sigma", [2, 14, 100])
+def test_blur_equals_scipys(sigma):
+    expected = scipy.ndimage.gaussian_filter(
+        SQUARE, sigma, radius=sigma // 2, mode="nearest", axes=(0, 1)
+    )
+    np.testing.assert_allclose(changed(transforms.blur, sigma), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("amount", [-1, -0.4, 0, 0.3])
+@pytest.mark.parametrize(
+    ("series", "channel"), [(transforms.saturation, 1), (transforms.brightness, 2)]
+)
+def test_hsv_changes_equal_scikit_images(series, channel, amount):
+    hsv = skimage.color.rgb2hsv(SQUARE)
+    hsv[..., channel] = np.clip(hsv[..., channel] + amount, 0, 1)
+    np.testing.assert_allclose(changed(series, amount), skimage.color.hsv2rgb(hsv), atol=1e-4)
+
+
+def test_noise_has_its_mean_and_variance():
+    added = (changed(transforms.noise, 0.004) - SQUARE)[(SQUARE > 0.2) & (SQUARE < 0.6)]
+    assert (added.mean(), added.var()) == pytest.approx((0.1, 0.004), rel=0.07)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "singular"), [("sample", "repair"), ("sample", "drop"), ("ledoit-wolf", "repair")]
+)
+def test_equals_the_experiment_done_by_hand(estimator, singular):
+    pictures = [photo("coffee")[y : y + 40, 300:340] for y in range(100, 160, 6)]
+    shifts, sets = [1, 9, 20], ["xy+rgb", "no-lab"]
+    result = rc.study(
+        pictures,
+        transforms={"roll": (lambda image, value: np.roll(image, int(value), 0), shifts)},
+        features=sets,
+        metrics="riemann",
+        estimator=estimator,
+        singular=singular,
+        crop=40,
+    )
+    for row, features, first in zip(result.among, sets, result.within[::3], strict=True):
+        matrices = np.array(
+            [
+                [
+                    rc.describe(np.roll(p, s, 0), features=features, estimator=estimator)
+                    for s in [0, *shifts]
+                ]
+                for p in pictures
+            ]
+        )
+        precisions, near = [], []
+        for index, own in enumerate(matrices):
+            distances = rc.distance(
+                own[0], [*own[1:], *np.delete(matrices[:, 0], index, 0)], singular=singular
+            )
+            hits = np.argsort(distances)[:3] < 3
+            precisions.append((hits * hits.cumsum() / [1, 2, 3]).sum() / 3)
+            near.append(distances[0])
+        assert row["map"] == pytest.approx(100 * np.mean(precisions))
+        assert first["distance"] == pytest.approx(np.mean(near), rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(60, 91), (200, 121), (47, 47)])
+@pytest.mark.parametrize("crop_side", [None, 32])
+def test_no_rotation_reaches_past_the_picture(shape, crop_side):
+    picture = np.random.default_rng(0).random(shape)
+    options = {
+        "transforms": {"rotation": [45]},
+        "features": ["rgb"],
+        "centre_on": picture[:12, -12:],
+    }
+    result = rc.study([picture, picture], crop=crop_side, **options)
+    subject = result.plan.subject(result.shown)
+    center, reach = (
+        np.reshape(subject.box, (2, 2)).mean(axis=0),
+        (result.plan.side - 1) / 2**0.5 + 0.5,
+    )
+    assert min(*center, *(subject.picture.pixels.shape[1::-1] - center)) >= reach
+
+
+def test_centring_on_an_example():
+    pictures = [photo()[y : y + 300, x : x + 300] for x, y in ((100, 0), (60, 30))]
+    result = rc.study(
+        pictures, transforms={"blur": [2]}, crop=40, centre_on=photo()[100:140, 200:240]
+    )
+    assert result.plan.subject(result.shown).box == (100, 100, 140, 140)
+    with pytest.raises(ValueError, match="a crop of 250 needs 355 each way to turn in"):
+        rc.study(pictures, crop=250)
+
+
+def test_it_resumes_but_never_reuses_what_has_changed(folder, monkeypatch):
+    calls, original, out = [], studying.measure_transforms, folder / "out"
+    monkeypatch.setattr(
+        studying, "measure_transforms", lambda job: calls.append(1) or original(job)
+    )
+
+    def measured(**options):
+        calls.clear()
+        return rc.study(
+            folder, out=out, **{"transforms": FEW, "features": ["rgb"], "crop": 40, **options}
+        ).among, len(calls)
+
+    monkeypatch.setattr(studying.Findings, "save", lambda *_: None)
+    assert measured(queries=3)[1] == 3
+    rows, count = measured()
+    assert (rows, count) == (rc.study(folder, transforms=FEW, features=["rgb"], crop=40).among, 5)
+    assert measured() == (rows, 0)
+    Image.fromarray(photo("rocket", 90)).save(folder / "coffee.png")
+    assert measured()[1] == 1
+    for options in (
+        {"crop": 38},
+        {"features": ["lab"]},
+        {"transforms": {"blur": [3]}},
+        {"singular": "drop"},
+    ):
+        assert measured(**options)[1] == 8
+    counts = [
+        measured(transforms={"own": (function, [2])})[1]
+        for function in (np.power, np.power, np.divide)
+    ]
+    assert counts == [8, 0, 8]
+
+
+def test_the_command_and_its_report(folder, rendered):
+    (folder / "broken.png").write_text("not a picture")
+    out = folder.parent / "out"
+    words = ["study", str(folder), "--out", str(out), "--queries", "3", "--rotation", "30:330:60"]
+    done = CliRunner().invoke(cli, words, catch_exceptions=False)
+    assert done.exit_code == 2
+    assert "broken.png is not a picture" in done.stderr
+    with (out / "among.csv").open() as table:
+        header, *rows = csv.reader(table)
+    assert (header, len(rows)) == (["transform", "features", "metric", "map", "map_retrieved"], 300)
+    assert "3 of 8 pictures" in rendered(out / "report.html")
+    flags = done.stdout.splitlines()[-1].split()[2:]
+    picture = str(folder / "coffee.png")
+    words = ["find", picture, picture, "--box", "30,20,60,50", "--method", "classic", *flags]
+    assert CliRunner().invoke(cli, words).exit_code == 0
+
+
+def test_a_transforms_name_stays_text(folder, rendered):
+    result = rc.study(folder, transforms={MARKUP: (np.power, [2])}, features=["rgb"])
+    assert MARKUP in rendered(result.save(folder.parent / "out"))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="kills a process with a signal")
+def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(folder, cases):
+    from distributed import Client, LocalCluster
+
+    for index in range(16):
+        Image.fromarray(photo()[9 * index :][:90, 150:240]).save(folder / f"{index}.png")
+    expected = rc.study(folder, transforms=FEW)
+    settings = {
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+    }
+    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster) as client:
+        victims = list(client.run(os.getpid).values())[:1]
+
+        def kill_midway(done, _):
+            if done > 24 and victims:
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        found = rc.study(
+            folder, transforms=FEW, executor=client.get_executor(pure=False), progress=kill_midway
+        )
+        assert not victims
+        assert (found.among, found.within) == (expected.among, expected.within)
+
+        shutil.copy(folder / "coffee part.jpg", example := folder.parent / "example.jpg")
+        evaluate = ["evaluate", str(cases), "--methods", "cells", "--noise", "0", "--out"]
+        for local, remote in (
+            (["find", str(example), str(folder), "--json", "--threshold", "0"],) * 2,
+            ([*evaluate, str(folder.parent / "a")], [*evaluate, str(folder.parent / "b")]),
+        ):
+            lines = [
+                CliRunner().invoke(cli, words, catch_exceptions=False).stdout.splitlines()
+                for words in (local, [*remote, "--scheduler", cluster.scheduler_address])
+            ]
+            assert len(lines[0]) > 1
+            assert [line[:-6] for line in lines[0]] == [
+                line[:-6] for line in lines[1]
+            ]  # Less the times.
