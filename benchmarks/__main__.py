@@ -16,6 +16,9 @@ SUITES = [
     "pairs",
     "transforms",
     "study",
+    "robust",
+    "comparison",
+    "portraits",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

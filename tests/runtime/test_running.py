@@ -1,7 +1,9 @@
+import gc
 import multiprocessing
 import os
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -95,3 +97,25 @@ def test_the_cache_notices_an_edit_to_a_step_in_another_file(tmp_path):
     for number in ("1", "20"):
         (tmp_path / "inner.py").write_text(header + f"@step\ndef value(): return {number}")
         assert python("import outer; print(outer.run())", cwd=tmp_path) == number
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        rc.describe,
+        lambda p: rc.find(p[:40, :40, ::-1], p),
+        lambda p: rc.find(p[:40, :40], p, method="classic"),
+    ],
+)
+def test_a_picture_is_let_go_without_waiting_for_the_garbage_collector(job):
+    job(photo().copy())  # Compiling does make cycles.
+    picture = photo().copy()
+    alive = weakref.ref(picture)
+    gc.disable()
+    try:
+        with rc.threads(1):
+            job(picture)
+        del picture
+        assert alive() is None
+    finally:
+        gc.enable()

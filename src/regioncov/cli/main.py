@@ -61,7 +61,6 @@ def main() -> None:
     compiling.setLevel(logging.INFO)
     compiling.addHandler(_CompilingNotice())
     warnings.filterwarnings("ignore", module="PIL")  # Remarks on metadata that we do not use.
-    gc.set_threshold(200_000)  # Loading Numba makes many objects and little garbage.
     try:
         cli(prog_name="regioncov")
     finally:

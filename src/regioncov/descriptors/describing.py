@@ -83,16 +83,14 @@ def box_covariances(
     doubtful = ROUGH | (PRECISE if source.varies_in_steps else FLATTENED)
 
     def work(members: Ints) -> int:
-        if len(members) == 1:
-            triangles[members] = lone_covariance(source, boxes[members[0]])
-            return 1
-        again = []
-        for indices, rows, quality in sweep(source, boxes[members], units, np.zeros_like(members)):
+        alone = members.tolist() if len(members) == 1 else []
+        swept = () if alone else sweep(source, boxes[members], units, np.zeros_like(members))
+        for indices, rows, quality in swept:
             triangles[members[indices]] = rows
             if precise:
-                again += members[indices[quality & doubtful > 0]].tolist()
-        for index in again:
-            work(np.array([index]))
+                alone += members[indices[quality & doubtful > 0]].tolist()
+        for index in alone:
+            triangles[index] = lone_covariance(source, boxes[index])
         return len(members)
 
     _for_neighbourhoods(work, boxes, progress)
