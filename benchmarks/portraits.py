@@ -27,7 +27,6 @@ def run(data):
         variants = itertools.product(range(7), list_pictures([data / "portraits"]))
         for index, (flip, path) in zip(range(2387), variants, strict=False):
             Image.open(path).transpose(flip).save(f"{folder}/{index}.jpg", quality=90)
-        code = f"import regioncov as rc\nwith rc.threads(2): rc.study('{folder}', crop=319, queries=140, out='{folder}/out')"
-        print(
-            f"| Peak memory with 2,387 pictures, 140 of them queries | {peak_megabytes(code):.0f} MB |"
-        )
+        call = f"rc.study('{folder}', crop=319, queries=140, out='{folder}/out')"
+        peak = peak_megabytes(f"import regioncov as rc\nwith rc.threads(2): {call}")
+    print(f"| Peak memory with 2,387 pictures, 140 of them queries | {peak:.0f} MB |")

@@ -298,3 +298,9 @@ def test_finders_and_scenes_can_go_to_other_processes():
     expected = finder.find(scene)
     finder, scene = pickle.loads(pickle.dumps((finder, scene)))
     np.testing.assert_array_equal(finder.find(scene).corners, expected.corners)
+
+
+def test_every_instance_includes_those_beyond_the_usual_sizes():
+    example = crop(photo(), FACE)
+    picture = planted(photo("coffee"), (example, (20, 30)), (resized(example, 0.3), (400, 60)))
+    assert rc.find(example, picture, limit=None).scale == pytest.approx([1, 0.3], rel=0.02)

@@ -61,7 +61,8 @@ class CellMatcher:
         found = (
             self._exact_copies(scene, limit) if freedom.allows_own_pose else Candidates.joined([])
         )
-        if limit and len(distinct(self._placed(found, freedom).corners)) >= limit:
+        enough = limit or math.inf
+        if self._count(found, math.inf, freedom) >= enough:
             return self._placed(found, freedom)
         scanner, judge = self._scanner(scene, freedom), Judge(self.appearance, scene, freedom)
         wanted = math.inf if limit == 1 else odds.log_odds(threshold)
@@ -71,17 +72,18 @@ class CellMatcher:
             accepted = 0
             for batch in scanner.batches(peaks, several=limit != 1):
                 found = Candidates.joined([found, self._judged(judge, batch, wanted, found.top)])
-                before = accepted
-                accepted = len(
-                    distinct(self._placed(found[found.score >= wanted], freedom).corners)
-                )
-                if accepted == before or accepted >= (limit or math.inf):
+                before, accepted = accepted, self._count(found, wanted, freedom)
+                if accepted == before or accepted >= enough:
                     break
-            if found.top >= odds.CONVINCING:
-                return self._placed(found, freedom)
-        if freedom.allows_own_pose and self._blurred:
+            if self._count(found, odds.CONVINCING, freedom) >= enough:
+                break
+        if found.top < odds.CONVINCING and freedom.allows_own_pose and self._blurred:
             found = Candidates.joined([found, self._blurred._as_blurred_copies(scene)])
         return self._placed(found, freedom)
+
+    def _count(self, found: Candidates, least: float, freedom: Freedom) -> int:
+        """How many different objects have at least these log-odds."""
+        return len(distinct(self._placed(found[found.score >= least], freedom).corners))
 
     def _exact_copies(self, scene: Scene, limit: int | None) -> Candidates:
         if self.appearance.by_outline:  # Its pixels alone would match any patch of their colour.
