@@ -19,6 +19,8 @@ SUITES = [
     "robust",
     "comparison",
     "portraits",
+    "retrieval",
+    "indexing",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

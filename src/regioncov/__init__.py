@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .matching.matches import Matches as Matches
     from .matching.scene import Scene as Scene
     from .media.reading import read_image as read_image
+    from .retrieval.index import Index as Index
     from .runtime.pool import threads as threads
     from .spd.distances import distance as distance
     from .spd.distances import embed as embed
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Finder": "matching.finder",
+    "Index": "retrieval.index",
     "Matches": "matching.matches",
     "Neighbors": "spd.neighbors",
     "Scene": "matching.scene",

@@ -304,3 +304,29 @@ def test_every_instance_includes_those_beyond_the_usual_sizes():
     example = crop(photo(), FACE)
     picture = planted(photo("coffee"), (example, (20, 30)), (resized(example, 0.3), (400, 60)))
     assert rc.find(example, picture, limit=None).scale == pytest.approx([1, 0.3], rel=0.02)
+
+
+Y, X = np.mgrid[-24:25, -24:25]
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [np.exp(-(X**2 + Y**2) / 800), np.maximum(abs(X), abs(Y)) > 20, 254 + (X + Y == -48)],
+    ids=["soft", "ring", "nearly opaque"],
+)
+def test_soft_and_thin_masks(mask):
+    example = photo("camera")[100:149, 200:249]
+    assert rc.find(example, photo("camera"), mask=mask).xyxy.tolist() == [[200, 100, 249, 149]]
+    assert not rc.find(example, photo("coins"), mask=mask)
+    if mask.dtype != bool:
+        assert_found(rc.find(example, jpeg(photo("camera")), mask=mask), [200, 100, 249, 149])
+
+
+def test_an_absent_icon_does_not_match_another():
+    def icon(letter):
+        image = Image.new("RGB", (24, 24), (245, 245, 245))
+        ImageDraw.Draw(image).text((12, 12), letter, (40, 40, 40), ImageFont.load_default(24), "mm")
+        return np.asarray(image)
+
+    others = [(icon(letter), (10 + 40 * k, 30)) for k, letter in enumerate("@%#W?8G")]
+    assert not rc.find(icon("&"), planted(np.full((90, 300, 3), 245, np.uint8), *others))

@@ -13,6 +13,8 @@ from .. import __version__
 from .describe import describe
 from .evaluate import evaluate
 from .find import find
+from .index import index
+from .search import search
 from .study import study
 from .terminal import ERROR, explain, say
 
@@ -42,7 +44,7 @@ class _CompilingNotice(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[find, describe, evaluate, study],
+    commands=[find, describe, evaluate, study, index, search],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="regioncov")

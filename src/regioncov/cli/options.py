@@ -39,7 +39,7 @@ def _run(text: str) -> list[float]:
         return [float(text)]
     first, last, step = map(float, text.split(":"))
     if not 0 < (count := int((last - first) / step + 1 + 1e-9)) <= _LONGEST_RUN:
-        raise ValueError(text)
+        raise click.BadParameter(f"{text} must give from 1 to {_LONGEST_RUN:,} values.")
     return [round(first + index * step, 9) for index in range(count)]
 
 

@@ -10,6 +10,9 @@ def plan_outputs(out: Path | None, pictures: list[Path], *, several: bool) -> di
     """Map each picture to its output: `out` itself, or its own name in the folder `out`."""
     if out is None:
         return {}
+    existing = next((parent for parent in out.absolute().parents if parent.exists()), Path())
+    if not existing.is_dir():
+        raise ValueError(f"Cannot write {out}, since {existing.name} is a file, not a folder.")
     writable = out.suffix.lower() in WRITABLE_SUFFIXES
     if not several and out.suffix and not out.is_dir():
         if not writable:

@@ -49,15 +49,15 @@ def show_table(rows: list[dict[str, Any]]) -> None:
     columns = []
     for title in rows[0]:
         values = [row[title] for row in rows]
-        text = isinstance(values[0], str)
+        text, places = isinstance(values[0], str), 0 if isinstance(values[0], int) else 3
         cells = [
             title,
-            *(printable(v) if text else "" if v is None else f"{v:.3f}" for v in values),
+            *(printable(v) if text else "" if v is None else f"{v:.{places}f}" for v in values),
         ]
         width = max(map(len, cells))
         columns.append([cell.ljust(width) if text else cell.rjust(width) for cell in cells])
     for line in zip(*columns, strict=True):
-        show("  ".join(line))
+        show("  ".join(line).rstrip())
 
 
 def show_csv(cells: Iterable[object]) -> None:

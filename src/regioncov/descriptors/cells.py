@@ -9,7 +9,7 @@ there is never used.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -88,6 +88,11 @@ def cell_maps(
     frames = cell_frames(pyramid, poses, blur, *shape)
     _fill_each(pyramid.buffer, frames, colours, projection, maps, *thread_scratch(cell_scratch))
     return maps
+
+
+def with_margin(maps: Singles) -> Singles:
+    """The result of `cell_maps`, flat, and followed by some lanes of zeros."""
+    return cast(Singles, maps.base)
 
 
 def mirror(raw: Singles) -> Singles:

@@ -98,4 +98,6 @@ def covariance(samples: ArrayLike, *, estimator: str = "sample") -> Floats:
 
     values = VALUES_PER_TASK * (16 if estimator == "sample" else 1)
     for_slices(work, len(flat), max(1, values // (d * max(n, d))))
+    if not np.isfinite(matrices).all():
+        raise ValueError("The samples are so large that their products overflow. Rescale them.")
     return matrices.reshape(*leading, d, d)

@@ -64,7 +64,8 @@ class PixelGrid:
             black = appearance.views[view].colours(tone.range)[:, 3, None, None]
             ground = _mean(self.patches(candidates), self._outside)
             self.templates = self.templates + (ground - black) * (1 - self.weights[:, None])
-            self.weights = np.minimum(8 * wider, 1) if appearance.by_outline else self.weights**32
+            inner = (self.weights / (self.weights.max(axis=(1, 2), keepdims=True) + 1e-9)) ** 32
+            self.weights = np.minimum(8 * wider, 1) if appearance.by_outline else inner
 
     def patches(self, candidates: Candidates, which: Array | slice = slice(None)) -> Singles:
         """The picture under the candidates that `which` of the first ones have become."""

@@ -17,7 +17,8 @@ INSIDE, ON_BLACK, ON_WHITE = range(3)
 """The views of a masked example. Any other has only the first."""
 
 _LEAST_SOLID_SHARE = 0.3
-_LEAST_INNER_CONTRAST = 0.04
+_LEAST_INNER_CONTRAST, _PLAIN = 0.04, 0.008
+_LEAST_EXACT_SHARE = 0.6
 _BLURRABLE = (20, 200)
 _CENTER = np.array([[0, 0, 1.0, 0]])
 
@@ -39,7 +40,7 @@ class Appearance:
     offset
         From the centre of the views to that of the example as given.
     literal
-        The pixels of an exact copy, and which of them count.
+        The pixels of an exact copy and which of them count, if those are enough to tell one.
     by_outline
         Whether the inside is too thin or plain to be known by.
     """
@@ -51,29 +52,35 @@ class Appearance:
         )
         self.offset, self._dtype = np.zeros(2), picture.pixels.dtype
         self.mask: Pyramid | None = None
-        self.by_outline = False
+        self.by_outline = self.is_thin = False
         if weights is None:
             colours = picture.opaque()
             if (colours.pixels == colours.pixels[0, 0]).all():
                 raise example.flat_error()
             self.views = [Pyramid(without_impulses(colours), tonal_range(colours))]
-            self.literal: tuple[Array, Array | None] = colours.pixels, None
+            self.literal: tuple[Array, Array | None] | None = colours.pixels, None
+            self.drawn = drawnness(colours.pixels, None)
             self.is_grey, self.inner_side = colours.is_grey, math.sqrt(self.size.prod())
         else:
-            self._cut_out(picture.with_pixels(picture.pixels[..., :3]), weights / weights.max())
-        self.side, self.drawn = math.sqrt(self.size.prod()), drawnness(*self.literal)
+            self._cut_out(picture, weights)
+        self.side = math.sqrt(self.size.prod())
 
-    def _cut_out(self, colours: Picture, weights: Singles) -> None:
+    def _cut_out(self, picture: Picture, weights: Singles) -> None:
+        colours = picture.with_pixels(picture.pixels[..., :3])
+        exact = (weights > 0) & (True if picture.alpha is None else picture.alpha >= picture.white)
+        # What most of the weight lies at counts in full, so that a soft mask still has an inside.
+        level = np.quantile(weights, 0.4, weights=weights, method="inverted_cdf")
+        weights = np.minimum(weights / level, 1)
         rows, columns = (np.flatnonzero(weights.any(axis=axis)) for axis in (1, 0))
         box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         self.offset = (self.full_size - [columns[0] + columns[-1] + 1, rows[0] + rows[-1] + 1]) / 2
         self.tight_size = np.array(weights[box].shape[::-1], float)
-        self.literal = colours.pixels[box], weights[box] == 1
+        self.drawn = drawnness(colours.pixels[box], weights[box] > 0.5)
         margin = max(2, round(0.1 * math.sqrt(self.tight_size.prod())))  # Room for the outline.
         self.size = self.tight_size + 2 * margin
         around = ((margin, margin), (margin, margin), (0, 0))
         alpha, pixels = np.pad(weights[box][..., None], around), np.pad(colours.pixels[box], around)
-        seen = colours.with_pixels(pixels[alpha[..., 0] > 0.5][None])
+        seen = colours.with_pixels(pixels[alpha[..., 0] > 0.9][None])
         self.is_grey, tones = seen.is_grey, tonal_range(seen)
         values = colours.with_pixels(pixels).floats(np.float32) * alpha
         grounds = (seen.floats().mean(axis=(0, 1)), *tones)
@@ -82,9 +89,14 @@ class Appearance:
         self.mask = Pyramid(colours.with_pixels(alpha), (0.0, 1.0))
         blur = max(1.0, math.sqrt(alpha.size) / 42)
         solid = self.coverage(_CENTER, blur, len(alpha), alpha.shape[1])[0] > 0.97
-        contrast = values[solid].std(axis=0).max() / (tones[1] - tones[0]) if solid.any() else 0
-        thin = solid.sum() < _LEAST_SOLID_SHARE * alpha.sum()
+        contrast = seen.floats().std(axis=(0, 1)).max() / (tones[1] - tones[0])
+        telling = contrast > _PLAIN and weights[exact].sum() > _LEAST_EXACT_SHARE * weights.sum()
+        self.literal = (colours.pixels[box], exact[box]) if telling else None
+        # Alpha follows an object's outline. A mask may only say where to look.
+        thin = picture.alpha is not None and solid.sum() < _LEAST_SOLID_SHARE * alpha.sum()
         self.by_outline = bool(thin or contrast < _LEAST_INNER_CONTRAST)
+        # So thin a mask blurs into what it hides, and its cells are little evidence.
+        self.is_thin = not self.by_outline and bool(solid.sum() < _LEAST_SOLID_SHARE * alpha.sum())
         self.inner_side = max(math.sqrt(solid.sum()), 0.4 * math.sqrt(alpha.size))
 
     def view_indices(self) -> range:

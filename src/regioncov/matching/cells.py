@@ -86,7 +86,7 @@ class CellMatcher:
         return len(distinct(self._placed(found[found.score >= least], freedom).corners))
 
     def _exact_copies(self, scene: Scene, limit: int | None) -> Candidates:
-        if self.appearance.by_outline:  # Its pixels alone would match any patch of their colour.
+        if self.appearance.literal is None:
             return Candidates.joined([])
         pixels, counted = self.appearance.literal
         # Copies may overlap, and up to three of four may then be suppressed.

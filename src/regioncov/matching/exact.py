@@ -27,7 +27,7 @@ def exact_copies(example: Array, counted: Array | None, picture: Array, limit: i
     row, column, channel = np.unravel_index(np.argmax(oddness), oddness.shape)
     row, column = stride * row, stride * column
     if not counted[row, column]:
-        return np.empty((0, 2), np.int64)
+        row, column, _ = np.argwhere(counted)[0]
     band = max(1, _BAND_PIXELS // columns)
     for top in range(0, rows, band):
         part = picture[row + top : row + min(top + band, rows), column : column + columns, channel]

@@ -1,7 +1,7 @@
 """`find` and `Finder`: checking what the caller asks for, and handing it to a matcher."""
 
 import dataclasses
-import operator
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -140,7 +140,7 @@ def find(
     limit : int or None
         The most matches to return; None for all.
     threshold : float, optional
-        The least score of a match. The default is calibrated; 0 always gives the best candidate.
+        The least score of a match. The default is calibrated; 0 gives the best candidate, if any.
     features, metric, estimator
         For `method="classic"`, as in `describe` and `distance`.
     exhaustive : bool
@@ -176,10 +176,10 @@ def find(
 
 
 def check_selection(limit: int | None, threshold: float | None) -> None:
-    if limit is not None and operator.index(limit) < 1:
-        raise ValueError(f"limit must be 1 or more, or None for every match, not {limit}.")
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise ValueError(f"threshold must be from 0 to 1, not {threshold}.")
+    if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 1):
+        raise ValueError(f"limit must be a whole number from 1, or None for all, not {limit!r}.")
+    if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+        raise ValueError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
 
 
 def _numbers(values: ArrayLike | None, name: str) -> Floats | None:

@@ -98,7 +98,7 @@ class Judge:
             measures[:, 1],
             *pose,
             side,
-            appearance.drawn,
+            max(appearance.drawn, appearance.is_thin),
             appearance.mask is not None,
         )
 

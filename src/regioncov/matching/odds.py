@@ -23,6 +23,7 @@ BLURRED = -9.5
 
 _SPREAD = 5.0
 _ENOUGH_PIXELS = 48
+_TURNED_DISCOUNT, _REDRAWN = 0.05, 3.5
 _ENOUGH_VOTES = 0.6
 
 
@@ -47,7 +48,7 @@ _WEIGHTS = {
     "constant": (9.5, 10.6, -2.9),
     "correlation": (3.5, 3.0, 0.0),
     "votes": (3.5, 4.9, 1.5),
-    "octaves": (-3.0, -3.6, -0.7),
+    "octaves": (-2.6, -3.0, -0.7),
     "turn": (-2.0, -2.9, -1.0),
     "detail": (1.0, 1.0, 8.0),
     "drawn": (0.0, -14.0, -11.4),
@@ -82,10 +83,18 @@ def as_rigid_copy(evidence: Evidence, agreement: Agreement) -> Floats:
     evidence = evidence._replace(votes=np.maximum(evidence.votes, _ENOUGH_VOTES))
     # Each halving of what is left to agree counts alike.
     closeness = -np.log(1.002 - np.clip(agreement.slopes, 0, 1))
+    closeness *= 1 - _TURNED_DISCOUNT * np.minimum(
+        4 * evidence.turn, 1
+    )  # Symmetric shapes stay upright.
+    # At another size a drawing is drawn again, with its strokes fitted to other pixels.
+    redrawn = np.interp(evidence.octaves, [0.1, 0.25, 1.1, 1.3], [0, _REDRAWN, _REDRAWN, 0])
+    redrawn *= evidence.drawn * (1 - np.minimum(8 * evidence.turn, 1))
     by_chance = (
         _INTRICACY * (np.minimum(agreement.intricacy, 7) - 5) + _ROUNDNESS * agreement.roundness
     )
-    return _weighed(evidence, _RIGID_COPY, _SLOPES * closeness + _TINT * agreement.tint + by_chance)
+    return _weighed(
+        evidence, _RIGID_COPY, _SLOPES * closeness + _TINT * agreement.tint + by_chance + redrawn
+    )
 
 
 def score(log_odds: Floats) -> Floats:

@@ -6,20 +6,41 @@ from ..media.pictures import Picture
 from ..runtime.arrays import Array
 
 _IMPULSE_SHARE = 0.015
+_EXAMINED = 256
+_PHOTOGRAPHED_SHARE = 0.15
 
 
 def drawnness(pixels: Array, counted: Array | None) -> float:
-    """From 0 for a photograph to 1 for a drawing, whose pixels repeat exactly or jump."""
-    stride = 1 + max(pixels.shape[:2]) // 128
-    here = pixels[:-1:stride, :-1:stride].astype(np.float32)
-    right, below = pixels[:-1:stride, 1::stride], pixels[1::stride, :-1:stride]
-    change = np.maximum(np.abs(here - right), np.abs(here - below)).max(axis=2)
-    if counted is not None:
-        change = change[counted[:-1:stride, :-1:stride] & counted[1::stride, 1::stride]]
-    if not change.size:
-        return 1.0
-    same, gentle = np.mean(change == 0), np.mean((change > 0) & (change < change.max() / 24))
-    return float(np.clip((same - 2 * gentle - 0.25) / 0.2, 0, 1))
+    """From 0 for a photograph to 1 for a drawing, whose pixels, away from edges, repeat exactly."""
+    top, left = (max(0, (side - _EXAMINED) // 2) for side in pixels.shape[:2])
+    part = np.s_[top : top + _EXAMINED, left : left + _EXAMINED]
+    values = pixels[part].astype(np.float32)
+    here = values[:-1, :-1]
+    change = np.maximum(np.abs(here - values[:-1, 1:]), np.abs(here - values[1:, :-1])).max(
+        axis=2, initial=0
+    )
+    inside = (
+        np.ones(change.shape, bool)
+        if counted is None
+        else counted[part][:-1, :-1] & counted[part][1:, 1:]
+    )
+    if not inside.any():
+        return 0.0
+    steep = (change > max(change[inside].max(), np.ptp(values)) / 16)[..., None]
+    calm = inside & ~_widened(steep)
+    if np.mean(~_widened((change == 0)[..., None])[inside]) > _PHOTOGRAPHED_SHARE:
+        return 0.0  # Such as an object photographed on white.
+    same, gentle = (float(part[inside].mean()) for part in (change == 0, calm & (change > 0)))
+    return min(max((same - 0.08) / 0.08, 0), 1) * min(
+        max((same / (same + 6 * gentle + 1e-9) - 0.65) / 0.2, 0), 1
+    )
+
+
+def _widened(marks: Array) -> Array:
+    """By three pixels, which is as far as resampling rings around an edge."""
+    for _ in range(3):
+        marks = np.any([marks, *_neighbours(marks)], axis=0)
+    return marks[..., 0]
 
 
 def without_impulses(picture: Picture) -> Picture:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..descriptors.cells import CELL, SIZE, STRIDE, cell_maps, mirror, project
+from ..descriptors.cells import CELL, SIZE, STRIDE, cell_maps, mirror, project, with_margin
 from ..runtime.arrays import Floats, Ints, Singles, aligned, round_up
 from ..runtime.blocks import LANES
 from ..runtime.compiling import kernel
@@ -142,7 +142,7 @@ class Voter:
 
         def work(part: slice) -> None:
             patches = self.patches(candidates[part], margin)
-            _correlate(patches, template, result[part])
+            _correlate(with_margin(patches), patches.shape, template, result[part])
             urn = np.empty((shifts + 2 * _REACH, shifts + _KERNEL_WIDTH), np.float32)
             choices = np.empty((3, patches[0, 0].size + LANES), np.float32)
             for ballot, share in ballots:
@@ -195,11 +195,13 @@ def _choose(
 
 
 @kernel
-def _correlate(patches: Singles, template: Singles, result: Singles) -> None:
+def _correlate(
+    patches: Singles, shape: tuple[int, ...], template: Singles, result: Singles
+) -> None:
     """The template has the patch's row length, so each shift is one flat dot product."""
-    weights, columns = lanes(template, LANES), patches.shape[3]
-    for index in range(len(patches)):
-        patch, out = lanes(patches[index].reshape(SIZE + 1, -1), LANES), result[index, 0]
+    weights, plane, columns = lanes(template, LANES), shape[2] * shape[3], shape[3]
+    for index in range(shape[0]):
+        patch, out = lanes(patches[index * shape[1] * plane :], LANES), result[index, 0]
         for y in range(0, len(out), 3):  # Three rows of shifts share each load of the template.
             for x in range(len(out)):
                 a = b = c = full(patch, 0.0)
@@ -212,10 +214,10 @@ def _correlate(patches: Singles, template: Singles, result: Singles) -> None:
                         )
                         a = b = c = full(patch, 1e-9)
                     for k in range(0, template.shape[1], LANES):
-                        weight, at = weights[entry, k], k + y * columns + x
-                        a += weight * patch[entry, at]
-                        b += weight * patch[entry, at + columns]
-                        c += weight * patch[entry, at + 2 * columns]
+                        weight, at = weights[entry, k], entry * plane + k + y * columns + x
+                        a += weight * patch[at]
+                        b += weight * patch[at + columns]
+                        c += weight * patch[at + 2 * columns]
                 out[y, x] /= np.sqrt(sum_lanes(a))
                 out[y + 1, x] /= np.sqrt(sum_lanes(b))
                 out[y + 2, x] /= np.sqrt(sum_lanes(c))

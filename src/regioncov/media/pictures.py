@@ -1,6 +1,7 @@
 """Checking whatever a caller gives as a picture: a path, a Pillow image or an array."""
 
 import functools
+import io
 import os
 from typing import TypeAlias
 
@@ -126,6 +127,8 @@ def as_picture(image: PictureLike, name: str = "The picture") -> Picture:
 def _checked(image: ArrayLike, name: str) -> Array:
     if image is None:
         raise TypeError(f"{name} is None. If cv2.imread returned that, it could not read the file.")
+    if isinstance(image, bytes | io.IOBase):
+        raise TypeError(f"{name} must be a path, a Pillow image or an array. Use PIL.Image.open.")
     pixels = real_array(image, name)
     if pixels.ndim not in (2, 3) or pixels.size == 0:
         raise ValueError(f"{name} must be (H, W) or (H, W, channels), not {pixels.shape}.")

@@ -55,6 +55,11 @@ def read_image(path: str | os.PathLike[str]) -> Array:
     return _read(Path(path), _decode)
 
 
+def read_reduced(path: Path, least: int) -> Array:
+    """As `read_image`, but a JPEG is decoded smaller, with at least `least` pixels each way."""
+    return _read(path, lambda stream: _decode(stream, least))
+
+
 def image_size(path: Path) -> tuple[int, int]:
     """The upright width and height, from the file's header alone."""
 
@@ -123,8 +128,10 @@ def _loaded(image: ImageFile.ImageFile) -> Image.Image:
     return image
 
 
-def _decode(stream: BinaryIO) -> Array:
+def _decode(stream: BinaryIO, least: int | None = None) -> Array:
     image = _open(stream)
+    if least and image.format in ("JPEG", "MPO"):
+        image.draft(None, (least, least))
     if image.format == "HEIF" and image.info.get("bit_depth", 8) > 8:
         import pi_heif
 

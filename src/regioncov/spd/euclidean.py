@@ -34,9 +34,9 @@ class VectorBlocks:
         rows[: len(vectors), :-1] = -2 * vectors
         rows[:, -1] = 1 - slack
         norms = (0.25 * (1 - slack)) * np.einsum("ik,ik->i", rows[:, :-1], rows[:, :-1])
-        result = aligned(len(rows), len(blocks) * LANES, dtype=blocks.dtype)
+        result = aligned(len(vectors), len(blocks) * LANES, dtype=blocks.dtype)
         _multiply(rows, norms, blocks, result)
-        return result[: len(vectors)]
+        return result
 
 
 class EuclideanTable:
@@ -63,7 +63,7 @@ def _multiply(rows: Array, norms: Array, blocks: Array, result: Array) -> None:
     for index in range(len(blocks)):
         for first in range(0, len(rows), ROWS):
             products = row_products(rows, first, lanes(blocks[index], LANES), 0)
-            for row in range(ROWS):
+            for row in range(min(ROWS, len(result) - first)):
                 out[first + row, index * LANES] = products[row] + norms[first + row]
 
 
