@@ -34,13 +34,14 @@ def filled(path, rows, **recipe):
 
 
 def report_command(case, index):
-    code = f"from regioncov.cli.main import cli\ncli(['search', '{QUERY}', '--db', '{index.path}'], standalone_mode=False)"
+    words = ["search", str(QUERY), "--db", str(index.path)]
+    code = f"from regioncov.cli.main import cli; cli({words}, standalone_mode=False)"
     peak_megabytes(code)
     started = time.perf_counter()
     peak = peak_megabytes(code)
-    size = index.path.stat().st_size / 2**20
+    taken, size = duration(time.perf_counter() - started), index.path.stat().st_size / 2**20
     print(
-        f"| `search`, {case} | {duration(time.perf_counter() - started)} | {peak:.0f} MB | file {size:.0f} MB |",
+        f"| `search`, {case} | {taken} | {peak:.0f} MB | file {size:.0f} MB |",
         flush=True,
     )
 

@@ -23,6 +23,7 @@ def read(tmp_path):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8"),
+        (CLEAN.replace("é", "e\u0301"), "utf-8"),
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (CLEAN.replace("\n", "\r"), "cp1252"),
         (CLEAN.replace(",", "\t"), "utf-16"),

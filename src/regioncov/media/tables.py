@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -139,9 +140,9 @@ def _picture(
 ) -> Path:
     if not (text := cells.get(name)):
         raise ValueError(f"{name} is empty.")
-    path = folder / text
-    if not path.exists():
-        path = folder / text.replace("\\", "/")
+    # The table may come from a system that writes separators or accents another way.
+    spellings = (unicodedata.normalize(form, text.replace("\\", "/")) for form in ("NFC", "NFD"))
+    path = next((folder / t for t in (text, *spellings) if (folder / t).exists()), folder / text)
     if path not in sizes:
         try:
             sizes[path] = image_size(path)

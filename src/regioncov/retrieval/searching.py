@@ -1,13 +1,15 @@
 """Searching an index's rows once they are in memory."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..media.pictures import Picture
 from ..runtime.arrays import Array, Floats, Ints, Progress
 from ..runtime.pool import for_slices, imap
-from ..spd.distances import pairwise_distances
+from ..spd.distances import distance, pairwise_distances
 from ..spd.euclidean import VectorBlocks
-from ..spd.neighbors import Neighbors, nearest, smallest
+from ..spd.neighbors import Neighbors, smallest
 from ..spd.stacks import LOGDET, metric_code, unpack
 from .recipes import Recipe
 from .signatures import LOOK, OUTER, Probe
@@ -27,30 +29,30 @@ class Contents:
 
     def nearest(self, picture: Picture, k: int) -> tuple[Floats, Ints]:
         """The distances and places of the `k` nearest rows, exactly."""
-        if not self.recipe.is_default:
-            return self.nearest_to(unpack(self.recipe.row(picture), self.recipe.d), k)
-        probe, distances = Probe(picture), np.empty(len(self._rows))
-
-        def work(part: slice) -> None:
-            distances[part] = probe.distances(self._rows[part])
-
-        for_slices(work, len(distances), 2 * _ROWS_AT_ONCE)
-        places = smallest(distances, k)
-        return distances[places], places
+        if self.recipe.is_default:
+            return self._scan(Probe(picture).distances, k, 2 * _ROWS_AT_ONCE)
+        return self.nearest_to(unpack(self.recipe.row(picture), self.recipe.d), k)
 
     def nearest_to(self, matrix: Floats, k: int) -> tuple[Floats, Ints]:
         self._searches += 1
-        metric, k = self.recipe.metric, min(k, len(self.ids))
+        metric, d = self.recipe.metric, self.recipe.d
         if self._searches == 1:  # Bounds take longer to prepare than one search takes without.
-            distances, places = nearest(
-                matrix, unpack(self._rows, self.recipe.d), k=k, metric=metric
+            return self._scan(
+                lambda rows: distance(matrix, unpack(rows, d), metric=metric), k, 4096
             )
-        else:
-            self._neighbors = self._neighbors or Neighbors(
-                unpack(self._rows, self.recipe.d), metric=metric
-            )
-            distances, places = self._neighbors.query(matrix, k)
+        self._neighbors = self._neighbors or Neighbors(unpack(self._rows, d), metric=metric)
+        distances, places = self._neighbors.query(matrix, min(k, len(self.ids)))
         return distances[0], places[0]
+
+    def _scan(self, measure: Callable[[Array], Floats], k: int, size: int) -> tuple[Floats, Ints]:
+        distances = np.empty(len(self._rows))
+
+        def work(part: slice) -> None:
+            distances[part] = measure(self._rows[part])
+
+        for_slices(work, len(distances), size)
+        places = smallest(distances, k)
+        return distances[places], places
 
     def groups(self, threshold: float | None, progress: Progress | None) -> list[Ints]:
         """The places of pictures that a chain of near pairs joins."""

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from ..runtime.arrays import Array, Floats, aligned, round_up
 from ..runtime.blocks import LANES
 from ..runtime.compiling import kernel
-from ..runtime.lanes import lanes
+from ..runtime.lanes import full, lanes
 from ..runtime.products import ROWS, row_products
 
 _CANCELLED = 1e-4
@@ -60,6 +60,24 @@ class EuclideanTable:
 @kernel
 def _multiply(rows: Array, norms: Array, blocks: Array, result: Array) -> None:
     out = lanes(result, LANES)
+    if len(result) == 1:  # Memory sets the pace, and it serves several streams faster than one.
+        quarter = (len(blocks) + 3) // 4
+        for index in range(quarter):
+            places = (
+                index,
+                min(index + quarter, len(blocks) - 1),
+                min(index + 2 * quarter, len(blocks) - 1),
+                min(index + 3 * quarter, len(blocks) - 1),
+            )
+            values = lanes(blocks, LANES)
+            a = b = c = d = full(values, norms[0])
+            for entry in range(rows.shape[1]):
+                weight = rows[0, entry]
+                a, b = a + weight * values[places[0], entry], b + weight * values[places[1], entry]
+                c, d = c + weight * values[places[2], entry], d + weight * values[places[3], entry]
+            out[0, places[0] * LANES], out[0, places[1] * LANES] = a, b
+            out[0, places[2] * LANES], out[0, places[3] * LANES] = c, d
+        return
     for index in range(len(blocks)):
         for first in range(0, len(rows), ROWS):
             products = row_products(rows, first, lanes(blocks[index], LANES), 0)

@@ -86,8 +86,8 @@ class Neighbors:
         result = np.empty(vectors.shape, np.float32)
 
         def work(part: slice) -> None:
-            with np.errstate(over="ignore"):
-                result[part] = (vectors[part] - self._center) * (1 / self._unit)
+            # Clipping only brings vectors nearer, so the bounds hold, and stay finite.
+            result[part] = np.clip((vectors[part] - self._center) * (1 / self._unit), -1e15, 1e15)
 
         for_slices(work, len(vectors), 2048)
         return result
@@ -95,8 +95,7 @@ class Neighbors:
     def _search(self, rows: Floats, vectors: Singles, k: int) -> tuple[Floats, Ints]:
         scratch = scratch_for(self._d)
         rounding = (vectors.shape[1] + 8) * float(np.finfo(np.float32).eps)
-        with np.errstate(over="ignore", invalid="ignore"):
-            bounds = self._blocks.squared_distances(vectors, slice(0, len(self)), rounding)
+        bounds = self._blocks.squared_distances(vectors, slice(0, len(self)), rounding)
         bounds[:, len(self) :] = np.inf
 
         # The most promising few give a radius, and nothing whose bound is outside it can win.
@@ -108,9 +107,9 @@ class Neighbors:
 
         with np.errstate(over="ignore"):
             limits = np.square(self._reach(radius) / self._unit).astype(np.float32) + 1e-30
-        outside = bounds > limits[:, None]
-        outside[owners, likely.ravel()] = outside[:, len(self) :] = True
-        more_owners, more = np.divmod(np.flatnonzero(~outside), bounds.shape[1])
+        within = bounds <= limits[:, None]
+        within[owners, likely.ravel()] = within[:, len(self) :] = False
+        more_owners, more = np.divmod(np.flatnonzero(within), bounds.shape[1])
         more_found = measure_pairs(rows, more_owners, self._rows, more, self._code, scratch)
 
         close = more_found <= radius[more_owners]
