@@ -12,7 +12,7 @@ from ..spd.stacks import MAX_DIMENSION
 from .features import FIRST_BAND, LAB_B, LAB_L, Features, feature_codes
 from .stencils import WIDTH, fill_features, fill_lab
 
-_BAND_VALUES = 2**18
+_BAND_VALUES = 2**16  # A band, and the windows that end in it, then stay in cache.
 
 
 class FeatureSource:
