@@ -26,7 +26,7 @@ def write_report(result: Findings, target: Path) -> None:
         f"{plan.estimator}, and singular matrices were {singular}."
     )
     rows = [(row["transform"], row["flags"], f"{row['map']:.1f}") for row in result.recommendations]
-    text = "The best setting for each change, as flags for regioncov find --method classic."
+    text = "The best setting for each change, as flags for the index and the classic search."
     sections = [
         Section(
             "Recommendations",
