@@ -101,6 +101,8 @@ class CellMatcher:
             views = views.unlike(1.5 * self.appearance.size, len(views), math.inf, math.inf)
             voter = judge.voter(int(views.view[0]), round(math.log2(views.scale[0])))
             views = self.context.reranked(views, voter, judge.tone)
+            if self.appearance.mask is None:
+                views = self.context.steadied(views, judge.scene, judge.tone)
         return Candidates.joined([copies, views])
 
     def _as_blurred_copies(self, scene: Scene) -> Candidates:

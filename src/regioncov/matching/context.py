@@ -1,5 +1,6 @@
 """What the picture around an example's box says that the object is not."""
 
+import functools
 import math
 from dataclasses import replace
 
@@ -19,7 +20,7 @@ from .scene import Scene, spread_over, upright_poses
 from .voting import Voter, nearest_cells
 
 _RIVALS = 600
-_RING = 0.4
+_RING, _MARGIN = 0.4, 0.25
 _RESEMBLANCE, _RETURN = 20.0, 0.7
 _LARGEST_LEAD = 4.0
 _CONTENDERS = 4
@@ -51,6 +52,24 @@ class Context:
                 replace(rest, score=np.minimum(rest.score, candidates.score[0] - 1e-3)),
             ]
         )
+
+    def steadied(self, candidates: Candidates, scene: Scene, tone: Tone) -> Candidates:
+        """Move the best halfway to where the example fits with a margin round its outline."""
+        best, rest = candidates.best()[:1], candidates.best()[1:]
+        voter = Voter(self._with_margin, 0, float(best.scale[0]), scene, tone)
+        moved = voter.examine(best, 4, mirrored=False)[0]
+        return Candidates.joined(
+            [replace(best, x=(best.x + moved.x) / 2, y=(best.y + moved.y) / 2), rest]
+        )
+
+    @functools.cached_property
+    def _with_margin(self) -> Appearance:
+        room = np.minimum(
+            self.box[:2], np.array([self.scene.width, self.scene.height]) - self.box[2:]
+        )
+        margin = np.floor(np.minimum(_MARGIN * self.size, room))
+        x0, y0, x1, y1 = (self.box + np.concatenate([-margin, margin])).astype(int).tolist()
+        return Appearance(Example(self.scene.cropped((x0, y0, x1, y1)), None))
 
     def _resemblance(self, candidates: Candidates, voter: Voter, tone: Tone) -> Floats:
         """How like the cells outside the box each candidate's cells are."""

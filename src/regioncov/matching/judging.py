@@ -14,13 +14,13 @@ from .scene import Scene
 from .voting import Voter
 from .whole import whole_distances
 
-_FINALISTS, _MOST_FINALISTS = 8, 96
+_FINALISTS, _MOST_FINALISTS = 10, 96
 _CLOSE = 1.5  # In log-odds: look-alikes that the cells cannot tell apart.
-_WITHIN_REACH = 4.0  # What a better scale, or a second look, may still gain.
+_WITHIN_REACH = 5.0  # What a better scale, or a second look, may still gain.
 _SIZE_STEPS = 2 ** (np.array([-2, -1, 1, 2]) / 6)
 _RESIZED = 3
 _SOFTNESS = 0.5
-_RIGID_ENOUGH, _FIRM = 0.45, 0.72  # Agreement of edges.
+_RIGID_ENOUGH, _FIRM = 0.45, 0.78  # Agreement of edges.
 _ALIGNMENTS = ((24, 10), (64, 5))  # The side of the grid, and the most steps on it.
 
 

@@ -52,7 +52,7 @@ _WEIGHTS = {
     "turn": (-2.0, -2.9, -1.0),
     "detail": (1.0, 1.0, 8.0),
     "drawn": (0.0, -14.0, -11.4),
-    "masked": (-3.0, -5.2, 0.0),
+    "masked": (-3.0, -5.6, -0.6),
 }
 _FIRST_SIGHT, _CHANGED_VIEW, _RIGID_COPY = np.array(list(_WEIGHTS.values())).T
 _DISTANCE, _SLOPES, _TINT, _INTRICACY, _ROUNDNESS = -0.9, 6.2, -3.0, 2.1, 4.0

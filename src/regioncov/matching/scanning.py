@@ -18,8 +18,9 @@ USUAL_SCALES = np.array([2 ** (k / 4) for k in range(-4, 5)])
 FURTHER_SCALES = np.array([2 ** (k / 4) for k in [*range(-12, -4), *range(5, 9)]])
 
 _LEAST_USUAL_SIDE, _LEAST_FURTHER_SIDE, _LEAST_SIDE = 7, 12, 2
-_UPRIGHT, _TURNED, _MOST_ALIKE, _MOST = 20, 24, 400, 10_000
-_HOPELESS, _ALIKE = 0.55, 0.88  # As shares of the best coarse correlation.
+_UPRIGHT, _TURNED, _MOST_ALIKE, _MOST = 48, 24, 400, 10_000
+_HOPELESS = 0.36  # This far below the best coarse correlation.
+_ALIKE = 0.88  # This share of it.
 _PER_OCTAVE = 0.05
 _PEAKS_PER_TILE = 500
 _KEPT_TEMPLATES = 24
@@ -91,7 +92,7 @@ class Scanner:
         kinds = _kinds(kept)
         for kind in kinds:
             best = max(other.score.max() for other in kinds if other.view[0] == kind.view[0])
-            hopeful = kind if several else kind[kind.score >= min(_HOPELESS * best, best - 0.1)]
+            hopeful = kind if several else kind[kind.score >= best - _HOPELESS]
             queue = hopeful.unlike(
                 self.appearance.size, _MOST if several else _MOST_ALIKE, 0.3, 0.5
             )

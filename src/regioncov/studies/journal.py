@@ -78,7 +78,7 @@ def _opened(folder: Path | None) -> Iterator[sqlite3.Connection]:
     place = folder / JOURNAL if folder else ""  # SQLite's own temporary file.
     try:
         with contextlib.closing(
-            sqlite3.connect(place, timeout=60, isolation_level=None)
+            sqlite3.connect(place, timeout=60, isolation_level=None, check_same_thread=False)
         ) as journal:
             journal.execute("PRAGMA synchronous = OFF")  # It only saves time, so speed comes first.
             journal.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value)")

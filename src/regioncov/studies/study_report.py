@@ -66,7 +66,7 @@ def write_report(result: Findings, target: Path) -> None:
         axes.legend(frameon=False)
         text = (
             "The curves give the mean distance from a picture to its changed version, scaled to "
-            "sum to 1."
+            "sum to 1. "
             "The table gives the MAP in percent, and in brackets its difference from the first row."
         )
         parts = [strip, [chart(axes)], _precisions(result, 100 * table)]
