@@ -152,3 +152,11 @@ def test_the_fast_search_is_not_misled_by_a_noisy_example(estimator):
     )
     with pytest.raises(ValueError, match='only the metric "euclid"'):
         find(noisy, picture, estimator="comedian-raw")
+
+
+@pytest.mark.parametrize(
+    "options", [{"estimator": "kendall"}, {"metric": "logeuclid"}, {"metric": "euclid"}]
+)
+def test_the_default_threshold_suits_other_estimators_and_metrics(options):
+    example = crop(photo("astronaut", 256), BOX)
+    assert not any(find(example, photo(name, 256), **options) for name in ("chelsea", "rocket"))

@@ -113,7 +113,8 @@ class CellMatcher:
 
     def _placed(self, found: Candidates, freedom: Freedom) -> Matches:
         """Matches of the whole example. A pose within a hair of a round one is taken for it."""
-        found, hair = found.best(), _HAIR / (math.hypot(*self.appearance.size) / 2)
+        found, pixels = found.best(), max(_HAIR, self.appearance.side / 1500)
+        hair = pixels / (math.hypot(*self.appearance.size) / 2)
         scale, degrees = found.scale, np.degrees(found.radians).round(9)
         powers, quarters = 2 ** np.rint(np.log2(scale)), 90 * np.rint(degrees / 90)
         if freedom.scales is None:
@@ -129,7 +130,7 @@ class CellMatcher:
         )
         halves = np.where(degrees[:, None] % 180 == 0, sizes, sizes[:, ::-1]) / 2
         whole = np.rint(centers - halves) + halves
-        near = (degrees == quarters)[:, None] & (np.abs(centers - whole) < _HAIR)
+        near = (degrees == quarters)[:, None] & (np.abs(centers - whole) < pixels)
         return Matches.placed(
             np.where(near, whole, centers), sizes, odds.score(found.score), scale, degrees
         )

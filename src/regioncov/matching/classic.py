@@ -22,7 +22,7 @@ from ..runtime.pool import imap
 from ..spd.measuring import measure_pairs
 from ..spd.preparing import prepare_packed, scratch_for
 from ..spd.shortlist import Shortlist
-from ..spd.stacks import EUCLID, LOGDET, lower_indices, metric_code
+from ..spd.stacks import EUCLID, LOGDET, LOGEUCLID, RIEMANN, lower_indices, metric_code
 from .example import Example
 from .matches import Matches
 from .overlap import distinct
@@ -32,6 +32,19 @@ from .windows import Shapes, five_regions
 SCALES = np.array([1.15**k for k in range(-4, 5)])
 SHORTLIST = 1000
 THRESHOLD = 0.46
+
+# How near the best window of a picture without the object comes, beside `sample` and `riemann`.
+_METRIC_SPREADS = {EUCLID: 0.4, LOGEUCLID: 0.6, RIEMANN: 1.0, LOGDET: 0.34}
+_ESTIMATOR_SPREADS = {
+    "sample": 1.0,
+    "spearman": 0.89,
+    "spearman-mad": 1.07,
+    "kendall": 0.54,
+    "kendall-mad": 0.72,
+    "comedian": 1.18,
+    "ledoit-wolf": 0.73,
+    "ledoit-wolf-identity": 0.08,
+}
 
 _REFINED, _SCOUTED = 12, 32
 _ENOUGH_PIXELS = 900
@@ -272,10 +285,11 @@ class ClassicSearch:
         )
 
     def unit_distance(self) -> float:
-        """About the distance at which every eigenvalue differs by a factor of e."""
+        """A distance that means about the same whatever the features, metric and estimator."""
         if self.metric != EUCLID:
-            return math.sqrt(self.source.d / (8 if self.metric == LOGDET else 1))
+            spread = _METRIC_SPREADS[self.metric] * _ESTIMATOR_SPREADS[self.matcher.estimator]
+            return spread * math.sqrt(self.source.d)
         # The coordinates' own variances are the same in every window, so they do not count.
         coordinate = np.array(self.source.codes) < 2
         content = self.targets[0, 0, ~(coordinate[self.rows] & coordinate[self.columns])]
-        return float(np.linalg.norm(content)) or 1.0
+        return _METRIC_SPREADS[EUCLID] * float(np.linalg.norm(content)) or 1.0

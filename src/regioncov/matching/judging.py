@@ -41,19 +41,19 @@ class Judge:
     def judge(
         self, proposals: Candidates, wanted: float, to_beat: float
     ) -> tuple[Candidates, Candidates]:
-        """Judge the likeliest, and any that may reach `wanted`: as copies, and as views."""
+        """Judge the likeliest, and any that may reach `wanted` and 0: as copies, and as views."""
         seen = self.sieve(proposals)
         if not len(seen):
             return seen, seen
         doubt = _CLOSE + _WITHIN_REACH * self.appearance.drawn
         close = min(int(np.count_nonzero(seen.score > seen.score[0] - doubt)), _MOST_FINALISTS)
-        promising = int(np.count_nonzero(seen.score > wanted - _WITHIN_REACH))
+        promising = int(np.count_nonzero(seen.score > max(wanted, 0) - _WITHIN_REACH))
         finalists = seen[: max(_FINALISTS, close, promising)]
         copies, firm = self._as_rigid_copies(finalists, max(2 * _FINALISTS, promising))
         hopes = finalists.score + odds.DRAWN_PENALTY * self.appearance.drawn
         bar = min(max(hopes[0], copies.score.max(initial=to_beat)), wanted)
         hopeful = np.flatnonzero(hopes > bar - _WITHIN_REACH)[: max(_FINALISTS, promising)]
-        views = self._as_changed_views(finalists[hopeful], wanted)
+        views = self._as_changed_views(finalists[hopeful], max(wanted, 0))
         # Where the pixels agree well, their pose is the better one, whichever odds are.
         settled = firm[hopeful] >= 0
         scores, which = copies.score.copy(), firm[hopeful[settled]]

@@ -22,7 +22,7 @@ _UPRIGHT, _TURNED, _MOST_ALIKE, _MOST = 48, 24, 400, 10_000
 _HOPELESS = 0.36  # This far below the best coarse correlation.
 _ALIKE = 0.88  # This share of it.
 _PER_OCTAVE = 0.05
-_PEAKS_PER_TILE = 500
+_PEAKS_PER_TILE = 1000
 _KEPT_TEMPLATES = 24
 
 TemplateStore = dict[object, Templates]
