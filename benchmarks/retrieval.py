@@ -13,7 +13,13 @@ from regioncov.runtime.pool import imap
 from .copies import CHANGES, collection
 
 NEEDS_DATA = True
-HASHES = [imagehash.phash, imagehash.dhash, imagehash.average_hash, imagehash.colorhash]
+HASHES = [
+    imagehash.phash,
+    imagehash.dhash,
+    imagehash.whash,
+    imagehash.average_hash,
+    imagehash.colorhash,
+]
 
 
 def bits(picture):

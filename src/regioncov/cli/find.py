@@ -135,7 +135,7 @@ def _draw(found: dict[Path, "Matches"], image: Any, target: Path) -> None:
     for example, matches in found.items():
         prefix = f"{printable(example.stem)} " if len(found) > 1 else ""
         corners += list(matches.corners)
-        labels += [f"{prefix}{score:.2f}" for score in matches.score]
+        labels += [f"{prefix}{score:.3f}" for score in matches.score]
     write_image(draw_outlines(displayable(as_picture(image)), corners, labels), target)
 
 

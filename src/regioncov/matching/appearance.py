@@ -55,7 +55,7 @@ class Appearance:
         self.by_outline = self.is_thin = False
         if weights is None:
             colours = picture.opaque()
-            if (colours.pixels == colours.pixels[0, 0]).all():
+            if colours.is_flat:
                 raise example.flat_error()
             self.views = [Pyramid(without_impulses(colours), tonal_range(colours))]
             self.literal: tuple[Array, Array | None] | None = colours.pixels, None
@@ -115,8 +115,8 @@ class Appearance:
             return None
         (columns, rows), blur = self.size.astype(int).tolist(), min(max(self.side / 28, 1.5), 3.5)
         patch = self.patches(0, _CENTER, blur, rows, columns, Tone((0, 1), False))[0]
-        varied = np.ptp(patch, axis=(1, 2)).any()
-        return self.views[0].picture.with_pixels(patch.transpose(1, 2, 0)) if varied else None
+        blurred = self.views[0].picture.with_pixels(patch.transpose(1, 2, 0))
+        return None if blurred.is_flat else blurred
 
     def _from_center(self, poses: Floats) -> Floats:
         shifted: Floats = poses + np.array([*self.size / 2, 0, 0])

@@ -89,7 +89,7 @@ class ClassicMatcher:
                 'whole rectangles. Use method="cells", or crop it to an opaque part.'
             )
         self.example = picture if self.uses_bands else picture.opaque()
-        if (self.example.pixels == self.example.pixels[0, 0]).all():
+        if self.example.is_flat:
             raise example.flat_error()
         self.inset = int(callable(features) or not DERIVATIVES.isdisjoint(codes))
         self._descriptors: dict[bool, Floats] = {}

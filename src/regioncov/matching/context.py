@@ -113,7 +113,7 @@ class Context:
 
     def _lead(self, crop: Picture) -> float:
         """By how much a candidate, searched for in the frame, prefers the box to anywhere else."""
-        if (crop.pixels == crop.pixels[0, 0]).all():
+        if crop.is_flat:
             return -_LARGEST_LEAD
         appearance, freedom = Appearance(Example(crop, None)), Freedom.none()
         batch = Scanner(appearance, {}, self.scene, freedom).first_batch()

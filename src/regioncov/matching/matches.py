@@ -90,5 +90,5 @@ class Matches:
 
     def draw(self, image: PictureLike) -> Array:
         """Return an 8-bit RGB copy of the picture with the matches and their scores on it."""
-        labels = [f"{score:.2f}" for score in self.score]
+        labels = [f"{score:.3f}" for score in self.score]
         return draw_outlines(displayable(as_picture(image)), self.corners, labels)

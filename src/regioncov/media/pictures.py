@@ -65,6 +65,10 @@ class Picture:
             for channel in (1, 2)
         )
 
+    @property
+    def is_flat(self) -> bool:
+        return bool((self.pixels == self.pixels[0, 0]).all())
+
     @functools.cached_property
     def alpha(self) -> Array | None:
         """The fourth channel as stored, unless it is opaque throughout."""
