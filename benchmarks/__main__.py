@@ -21,6 +21,7 @@ SUITES = [
     "portraits",
     "retrieval",
     "indexing",
+    "tracking",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -1,7 +1,9 @@
 """Inputs and assertions that several test files share."""
 
 import functools
+from fractions import Fraction
 
+import av
 import numpy as np
 import skimage.data
 from PIL import Image
@@ -39,3 +41,22 @@ def assert_covariances_equal(actual, expected, tolerance=1e-8):
     deviations = np.sqrt(np.einsum("...ii->...i", expected)) + 1e-7
     scale = deviations[..., :, None] * deviations[..., None, :]
     np.testing.assert_allclose(actual / scale, expected / scale, rtol=0, atol=tolerance)
+
+
+def encode(path, frames, codec="libx264", layout="yuv420p", rotation=None, times=None):
+    """Write a video file at 25 frames a second, or with the given times in milliseconds."""
+    options = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
+    with av.open(f"file:{path}", "w", container_options=options) as file:
+        stream = file.add_stream(codec, 25, {"crf": "14", "g": "10", "b": "2M"})
+        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], layout
+        tick = stream.codec_context.time_base = Fraction(1, 1000 if times else 25)
+        if rotation:
+            stream.set_display_rotation(rotation[0], hflip=rotation[1])
+        for index, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(
+                np.array(pixels), "rgb24" if pixels.ndim == 3 else layout
+            )
+            frame.pts, frame.time_base = times[index] if times else index, tick
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode(None))
+    return path

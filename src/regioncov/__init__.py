@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .matching.matches import Matches as Matches
     from .matching.scene import Scene as Scene
     from .media.reading import read_image as read_image
+    from .media.video import read_video as read_video
     from .retrieval.index import Index as Index
     from .runtime.pool import threads as threads
     from .spd.distances import distance as distance
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from .spd.singular import independent_features as independent_features
     from .studies.evaluating import evaluate as evaluate
     from .studies.studying import study as study
+    from .tracking.sighting import Sighting as Sighting
+    from .tracking.tracker import Tracker as Tracker
 
 _HOMES = {
     "Finder": "matching.finder",
@@ -38,6 +41,8 @@ _HOMES = {
     "Matches": "matching.matches",
     "Neighbors": "spd.neighbors",
     "Scene": "matching.scene",
+    "Sighting": "tracking.sighting",
+    "Tracker": "tracking.tracker",
     "covariance": "estimators.estimating",
     "describe": "descriptors.describing",
     "distance": "spd.distances",
@@ -53,6 +58,7 @@ _HOMES = {
     "nearest": "spd.neighbors",
     "pairwise_distances": "spd.distances",
     "read_image": "media.reading",
+    "read_video": "media.video",
     "study": "studies.studying",
     "threads": "runtime.pool",
 }

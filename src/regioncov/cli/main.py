@@ -17,6 +17,7 @@ from .index import index
 from .search import search
 from .study import study
 from .terminal import ERROR, explain, say
+from .track import track
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
@@ -44,7 +45,7 @@ class _CompilingNotice(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[find, describe, evaluate, study, index, search],
+    commands=[find, describe, evaluate, study, index, search, track],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="regioncov")

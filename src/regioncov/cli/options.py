@@ -59,6 +59,20 @@ NUMBERS = Numbers("a,b,... or first:last:step")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
 
+def format_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Turns `--json` and `--csv` into the argument `form`, for `Rows`."""
+
+    @json_option
+    @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+    @functools.wraps(command)
+    def with_form(as_json: bool, as_csv: bool, **options: Any) -> None:
+        if as_json and as_csv:
+            raise click.UsageError("Give either --json or --csv.")
+        command(form="json" if as_json else "csv" if as_csv else "table", **options)
+
+    return with_form
+
+
 def threads_option(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--threads", type=int, help="Threads to use.  [default: all CPUs]")
     @functools.wraps(command)

@@ -5,7 +5,7 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -41,7 +41,7 @@ def show(line: str) -> None:
 
 
 def show_json(record: dict[str, Any]) -> None:
-    show(json.dumps(record))
+    show(json.dumps(record, default=str))
 
 
 def show_table(rows: list[dict[str, Any]]) -> None:
@@ -66,6 +66,43 @@ def show_csv(cells: Iterable[object]) -> None:
         cells = map(printable, cells)
     csv.writer(sys.stdout, lineterminator="\n").writerow(cells)
     sys.stdout.flush()
+
+
+class Rows:
+    """Prints records as they come: as JSON Lines, or some `columns` of them as CSV or a table.
+
+    Each column has its decimal places, or None for text. In a table text goes last, so that no
+    width need be known.
+    """
+
+    def __init__(self, form: str, columns: Mapping[str, int | None]) -> None:
+        self._form, self._columns, self.count = form, columns, 0
+        self._order = sorted(columns, key=lambda name: columns[name] is None)
+        if form == "csv":
+            show_csv(columns)
+
+    def add(self, record: dict[str, Any]) -> None:
+        cells = record | dict(zip(("x0", "y0", "x1", "y1"), record.get("xyxy", ()), strict=False))
+        if self._form == "json":
+            show_json(record)
+        elif self._form == "csv":
+            from ..media.writing import spreadsheet_cell
+
+            values = (cells[name] for name in self._columns)
+            show_csv(round(v, 3) if isinstance(v, float) else spreadsheet_cell(v) for v in values)
+        else:
+            if not self.count:
+                show("  ".join(self._cell(name, name) for name in self._order))
+            show("  ".join(self._cell(name, cells[name]) for name in self._order))
+        self.count += 1
+
+    def _cell(self, column: str, value: Any) -> str:
+        if (places := self._columns[column]) is None:
+            return printable(value)
+        if isinstance(value, bool):
+            value = "yes" if value else "no"
+        text = value if isinstance(value, str) else f"{value:z.{places}f}"
+        return text.rjust(max(len(column), 7 if column == "time" else 5))
 
 
 class Bar:

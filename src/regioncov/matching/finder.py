@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..descriptors.features import Features
 from ..media.boxes import pixel_box
-from ..media.pictures import Picture, PictureLike, as_picture
+from ..media.pictures import PictureLike, as_picture, check_ranges
 from ..runtime.arrays import Floats, Progress, Singles, real_array
 from .cells import CellMatcher
 from .classic import ClassicMatcher, quarter_turns
@@ -71,7 +71,7 @@ class Finder:
         """Search a picture. `scales` and `angles` replace the finder's own for this call."""
         check_selection(limit, threshold)
         picture = as_picture(image)
-        _check_ranges(self._example.picture, picture)
+        check_ranges(self._example.picture, picture)
         origin = (0, 0)
         if region is not None:
             bounds = pixel_box(region, picture, "region", clip=True)
@@ -100,7 +100,7 @@ class Finder:
         if not isinstance(self.matcher, CellMatcher):
             raise ValueError('Only method="cells" has a heatmap.')
         picture = as_picture(image)
-        _check_ranges(self._example.picture, picture)
+        check_ranges(self._example.picture, picture)
         return self.matcher.heatmap(picture, self._scales, self._angles)
 
 
@@ -196,13 +196,3 @@ def _scales(values: ArrayLike | None) -> Floats | None:
     if scales is not None and scales[0] <= 0:
         raise ValueError(f"scales must be above 0, not {scales[0]:g}. The example's own size is 1.")
     return scales
-
-
-def _check_ranges(example: Picture, picture: Picture) -> None:
-    """Floats of 0 to 255 beside a picture whose white is 1 would be compared wrongly."""
-    for floats, other in ((example, picture), (picture, example)):
-        if floats.white == 1 and floats.peak > 16 and (other.white > 1 or other.peak <= 1):
-            raise ValueError(
-                f"{floats.name} holds floats up to {floats.peak:g}, but the range of floats is "
-                "0 to 1. Divide it by its white, such as 255, or convert it with astype(np.uint8)."
-            )

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ..runtime.arrays import Array, Floats
 from .pictures import Picture
 
-GREEN = (0, 230, 118)
+GREEN, RED = (0, 230, 118), (255, 96, 80)
 _HEAT = np.array([(0.2, 0, 0, 10), (0.45, 110, 20, 130), (0.7, 255, 130, 0), (0.9, 255, 255, 220)])
 
 

@@ -14,8 +14,10 @@ _SUFFIXES = frozenset(
 )
 
 
-def list_pictures(paths: Iterable[Path], *, skip: Iterable[Path] = ()) -> list[Path]:
-    """Files as they are named, and the pictures in and below folders, in numeric order.
+def list_pictures(
+    paths: Iterable[Path], *, skip: Iterable[Path] = (), below: bool = True
+) -> list[Path]:
+    """Files as they are named, and the pictures in and `below` folders, in numeric order.
 
     Hidden files and folders, other kinds of file and the subfolders in `skip` are passed over.
     """
@@ -24,20 +26,20 @@ def list_pictures(paths: Iterable[Path], *, skip: Iterable[Path] = ()) -> list[P
     for path in paths:
         if not path.is_dir():
             found.append(path)
-        elif inside := sorted(_walk(path, skipped), key=_numeric_order):
+        elif inside := sorted(_walk(path, skipped, below), key=_numeric_order):
             found += inside
         else:
             raise ValueError(f"The folder {path} holds no pictures.")
     return list(dict.fromkeys(found))
 
 
-def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+def _walk(folder: Path, skipped: set[Path], below: bool = True) -> Iterator[Path]:
     with os.scandir(folder) as entries:
         visible = [entry for entry in entries if not entry.name.startswith(".")]
     for entry in visible:
         path = folder / entry.name
         if entry.is_dir(follow_symlinks=False):
-            if path.resolve() not in skipped:
+            if below and path.resolve() not in skipped:
                 yield from _walk(path, skipped)
         elif path.suffix.lower() in _SUFFIXES and (entry.is_file() or not path.exists()):
             yield path

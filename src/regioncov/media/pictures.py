@@ -162,3 +162,13 @@ def check_finite(values: Array, name: str) -> None:
             f"{name} has NaN or infinite values in {np.count_nonzero(bad)} pixels, the first at "
             f"x={column}, y={row}. Fill them in, for instance with numpy.nan_to_num."
         )
+
+
+def check_ranges(example: Picture, picture: Picture) -> None:
+    """Floats of 0 to 255 beside a picture whose white is 1 would be compared wrongly."""
+    for floats, other in ((example, picture), (picture, example)):
+        if floats.white == 1 and floats.peak > 16 and (other.white > 1 or other.peak <= 1):
+            raise ValueError(
+                f"{floats.name} holds floats up to {floats.peak:g}, but the range of floats is "
+                "0 to 1. Divide it by its white, such as 255, or convert it with astype(np.uint8)."
+            )

@@ -196,7 +196,7 @@ def from_pillow(image: Image.Image) -> Array:
         grey = image.mode in ("1", "L")
         mode = "RGBA" if image.has_transparency_data else "L" if grey else "RGB"
         pixels = np.array(image if image.mode == mode else image.convert(mode))
-    return _upright(pixels, image.getexif().get(ExifTags.Base.Orientation, 1))
+    return upright(pixels, image.getexif().get(ExifTags.Base.Orientation, 1))
 
 
 def _from_integers(image: Image.Image) -> Array:
@@ -230,7 +230,8 @@ def _to_srgb(image: Image.Image) -> Image.Image:
         return image.convert("RGB")  # Viewers ignore a broken profile too.
 
 
-def _upright(pixels: Array, orientation: int) -> Array:
+def upright(pixels: Array, orientation: int) -> Array:
+    """Undo an EXIF orientation."""
     if orientation not in _ORIENTATIONS:
         return pixels
     flip_rows, flip_columns, exchange = _ORIENTATIONS[orientation]

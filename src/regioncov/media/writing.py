@@ -48,13 +48,18 @@ def spreadsheet_path(path: object) -> str:
     return f"./{text}" if _like_formula(text) else text
 
 
+def spreadsheet_cell(value: object) -> object:
+    """Text that a spreadsheet would take for a formula gets a leading quote."""
+    if isinstance(value, Path):
+        return spreadsheet_path(value)
+    return f"'{value}" if isinstance(value, str) and _like_formula(value) else value
+
+
 def write_table(rows: Sequence[Mapping[str, object]], target: Path) -> None:
-    """Save rows as CSV. Text that a spreadsheet would take for a formula gets a leading quote."""
+    """Save rows as CSV that is safe to open in a spreadsheet."""
 
     def cell(value: object) -> object:
-        if isinstance(value, float):
-            return f"{value:.6g}"
-        return f"'{value}" if isinstance(value, str) and _like_formula(value) else value
+        return f"{value:.6g}" if isinstance(value, float) else spreadsheet_cell(value)
 
     with (
         replacing(target) as partial,

@@ -1,0 +1,215 @@
+"""Reading the frames of a video file, or of a folder of pictures, one at a time."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from ..runtime.arrays import Array
+from ..runtime.pool import imap, thread_count
+from .folders import list_pictures
+from .reading import MAX_PIXELS, read_image, upright
+
+if TYPE_CHECKING:
+    import av
+
+FOLDER_RATE = Fraction(25)
+
+# The signs of a display matrix's 2 x 2 part, and the EXIF orientation that means the same.
+_ORIENTATIONS = {
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
+}
+# Playlists would open other files and addresses, and "tty" shows any text file as a film.
+_NOT_VIDEO = {"concat", "dash", "hls", "imf", "rtp", "rtsp", "sdp", "tty"}
+_SHORTFALL = 0.5  # Seconds by which a whole file may end before its header says.
+
+
+class Frame(NamedTuple):
+    number: int
+    """From 0."""
+    time: Fraction
+    """Seconds after frame 0."""
+    pixels: Array
+
+
+def read_video(path: str | os.PathLike[str], *, start: int = 0) -> Iterator[Array]:
+    """Yield the upright frames of a video file, or of a folder of pictures in numeric order.
+
+    Parameters
+    ----------
+    path : path
+    start : int
+        The number of the first frame wanted, from 0.
+
+    Yields
+    ------
+    ndarray
+        (H, W, 3) RGB or (H, W) grey; uint8, or uint16 if the video has more than 8 bits.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a video; or if it is damaged, after the frames that it has.
+    """
+    with open_video(Path(path)) as video:
+        for frame in video.frames(start):
+            yield frame.pixels
+
+
+def open_video(path: Path, rate: Fraction | None = None) -> "VideoFile | FrameFolder":
+    """`rate` is for a folder."""
+    if path.is_dir():
+        return FrameFolder(path, rate or FOLDER_RATE)
+    if rate:
+        raise ValueError(f"{path} has its own frame rate. Only a folder of frames needs one.")
+    return VideoFile(path)
+
+
+class FrameFolder(contextlib.AbstractContextManager["FrameFolder"]):
+    pixel_aspect = Fraction(1)
+
+    def __init__(self, path: Path, rate: Fraction) -> None:
+        self.path, self.rate, self.sources = path, rate, list_pictures([path], below=False)
+        self.count = len(self.sources)
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def frames(self, start: int = 0) -> Iterator[Frame]:
+        _check_start(start, self.count, self.path)
+        for number, pixels in enumerate(imap(read_image, self.sources[start:]), start):
+            yield Frame(number, number / self.rate, pixels)
+
+
+class VideoFile:
+    """`count` is what the header says or implies, and 0 if it says nothing."""
+
+    def __init__(self, path: Path) -> None:
+        import av
+
+        self.path, self.sources = path, [path]
+        if path.is_file() and not path.stat().st_size:
+            raise ValueError(f"{path} is empty.")
+        with contextlib.ExitStack() as closing:
+            file = closing.enter_context(path.open("rb"))
+            formats = ",".join(av.formats_available - _NOT_VIDEO)
+            try:
+                self._container = closing.enter_context(
+                    av.open(
+                        file, "r", options={"format_whitelist": formats}, metadata_errors="replace"
+                    )
+                )
+            except av.FFmpegError:
+                raise ValueError(f"{path} is not a video, or its index is missing.") from None
+            stream = self._container.streams.best("video")
+            if not isinstance(stream, av.VideoStream) or not stream.codec_context:
+                raise ValueError(f"{path} holds no video that can be decoded.")
+            self._closing = closing.pop_all()
+        self._stream = stream
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        stream.thread_type, stream.thread_count = "AUTO", min(thread_count(), 8)
+        self.rate = stream.average_rate or stream.guessed_rate or FOLDER_RATE
+        self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+        self._duration = (self._container.duration or 0) / av.time_base
+        self.count = stream.frames or round(self._duration * self.rate)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def frames(self, start: int = 0) -> Iterator[Frame]:
+        from av.video.reformatter import VideoReformatter
+
+        _check_start(start, None, self.path)
+        converter, number, time = VideoReformatter(), -1, Fraction(0)
+        for number, frame in enumerate(self._decoded()):
+            stamp = (
+                None if frame.pts is None or not frame.time_base else frame.pts * frame.time_base
+            )
+            if not number:
+                origin, size, orientation = (
+                    stamp or 0,
+                    (frame.width, frame.height),
+                    _orientation(frame),
+                )
+                layout = _layout(frame.format)
+                if orientation > 4:
+                    self.pixel_aspect = 1 / self.pixel_aspect
+            else:  # Raw streams have no stamps, and joined recordings start theirs again.
+                following = time + 1 / self.rate
+                if stamp is not None and stamp - origin <= time:
+                    origin = stamp - following
+                time = following if stamp is None else stamp - origin
+            if number >= start:
+                pixels = converter.reformat(frame, *size, layout).to_ndarray()
+                yield Frame(number, time, upright(pixels, orientation))
+        _check_start(start, number + 1, self.path)
+
+    def _decoded(self) -> Iterator["av.VideoFrame"]:
+        """Every frame that can be had, and then an error if any could not."""
+        import av
+
+        count, end, damage = 0, 0.0, None
+        try:
+            for packet in self._container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.stream.index != self._stream.index or not packet.size:
+                    continue
+                try:
+                    frames = self._stream.decode(packet)
+                except av.FFmpegError:
+                    frames = None
+                if frames is None or packet.is_corrupt or any(f.is_corrupt for f in frames):
+                    damage = damage or f"is damaged near frame {count}"
+                count += len(frames or [])
+                yield from frames or []
+        except av.FFmpegError:
+            damage = damage or f"is damaged near frame {count}"
+        try:
+            frames = self._stream.decode(None)
+        except av.FFmpegError:
+            frames, damage = [], damage or f"is damaged near frame {count}"
+        yield from frames
+        promised = self._duration > end + max(_SHORTFALL, 2 / float(self.rate)) and end > 0
+        if damage is None and (promised or self._lacks_packets()):
+            damage = f"is cut short after {count + len(frames)} frames"
+        if damage:
+            raise ValueError(f"{self.path} {damage}.")
+
+    def _lacks_packets(self) -> bool:
+        """Whether the index lists frames beyond the end of the file."""
+        entries, size = self._stream.index_entries, self._container.size or 0
+        return bool(len(entries) and entries[-1].pos + entries[-1].size > size > 0)
+
+
+def _check_start(start: int, count: int | None, path: Path) -> None:
+    if not isinstance(start, int | np.integer) or start < 0:
+        raise ValueError(f"start must be a frame's number, from 0, not {start!r}.")
+    if count is not None and start >= count:
+        raise ValueError(f"{path} has {count} frames, so it has no frame {start}.")
+
+
+def _layout(stored: "av.VideoFormat") -> str:
+    grey = len(stored.components) < 3 and not stored.has_palette
+    deep = stored.components[0].bits > 8
+    return ("gray16le" if deep else "gray") if grey else "rgb48le" if deep else "rgb24"
+
+
+def _orientation(frame: "av.VideoFrame") -> int:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return 1
+    a, b, _, c, d = np.sign(np.frombuffer(bytes(matrix), np.int32)[:5]).tolist()
+    return _ORIENTATIONS.get((a, b, c, d), 1)

@@ -1,0 +1,1 @@
+"""Following one object through the frames of a video."""

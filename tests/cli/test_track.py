@@ -1,0 +1,97 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from regioncov.media.video import open_video
+from tests.helpers import encode, photo
+
+BOX = "85,41,133,77"
+
+
+def frames(count=12):
+    return [photo("astronaut", 256)[:151, 2 * k : 2 * k + 191] for k in range(count)]
+
+
+def records(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_a_sideways_video_of_varying_rate_is_tracked_upright_and_drawn_at_the_same_times(run):
+    times = [0, 33, 67, 100, 250, 267, 300, 500, 533, 550, 600, 700]
+    stored = [np.rot90(frame[:150, :190]) for frame in frames()]
+    encode(Path("phone.mov"), stored, rotation=(-90, False), times=times)
+    result = run("track", "phone.mov", "--box", BOX, "--json", "--out", "out.mp4")
+    rows = records(result)
+    assert result.exit_code == 0
+    assert [(row["frame"], round(1000 * row["time"])) for row in rows] == list(enumerate(times))
+    assert rows[-1]["xyxy"] == pytest.approx([63, 41, 111, 77], abs=1.5)
+    with open_video(Path("out.mp4")) as video:
+        drawn = list(video.frames())
+    assert [round(1000 * frame.time) for frame in drawn] == times
+    assert drawn[-1].pixels[77, 87].tolist() == pytest.approx([0, 230, 118], abs=60)
+
+
+def test_the_drawn_video_of_an_odd_sized_grey_one_plays_in_a_browser(run):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    encode(Path("grey.mkv"), [frame[..., 1] for frame in frames()], "ffv1", "gray")
+    assert run("track", "grey.mkv", "--box", BOX, "--out", "out.mp4").exit_code == 0
+    Path("page.html").write_text('<video src="out.mp4" muted autoplay></video>')
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium).new_page()
+        page.goto(Path("page.html").absolute().as_uri())
+        page.wait_for_function("document.querySelector('video').ended")
+        played = page.eval_on_selector("video", "v => [v.videoWidth, v.videoHeight, v.duration]")
+    assert played == pytest.approx([192, 152, 12 / 25])
+
+
+def test_an_example_starts_the_track_where_it_first_appears(run):
+    Path("frames").mkdir()
+    for number, frame in enumerate([photo("rocket", 256)[:151, :191]] * 3 + frames(9), 1):
+        Image.fromarray(frame).save(f"frames/{number}.png")
+    result = run("track", "frames", "--example", "example.png", "--csv", "--fps", "10")
+    rows = list(csv.DictReader(result.stdout.splitlines()))
+    assert [rows[0][name] for name in ("frame", "time", "x0", "found")] == [
+        "3",
+        "0.3",
+        "85.0",
+        "True",
+    ]
+    assert float(rows[-1]["x0"]) == pytest.approx(69, abs=1.5)
+    table = run("track", "frames", "--box", BOX, "--start", "3").stdout.splitlines()
+    assert table[1].split() == ["3", "0.120", "85", "41", "133", "77", "1.000", "yes"]
+    absent = run("track", "frames", "--example", "other.png", "--start", "9", "--out", "out.mp4")
+    assert (absent.exit_code, absent.stdout, Path("out.mp4").exists()) == (1, "", False)
+
+
+def test_a_damaged_video_gives_its_rows_its_drawing_and_an_error(run):
+    path = encode(Path("cut.mp4"), [frame[:150, :190] for frame in frames(30)])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    result = run("track", "cut.mp4", "--box", BOX, "--json", "--out", "out.mp4")
+    assert result.exit_code == 2
+    assert "cut.mp4 is" in result.stderr
+    with open_video(Path("out.mp4")) as video:
+        assert 10 < len(list(video.frames())) == len(records(result)) < 30
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([], "either --box or --example"),
+        (["--box", BOX, "--out", "in.mp4"], "would replace the input"),
+        (["--box", BOX, "--out", "out.gif"], ".mp4"),
+        (["--box", BOX, "--start", "12"], "has 12 frames"),
+        (["--box", BOX, "--fps", "12"], "its own frame rate"),
+    ],
+)
+def test_mistakes_are_explained(run, words, cause):
+    encode(Path("in.mp4"), [frame[:150, :190] for frame in frames()])
+    result = run("track", "in.mp4", *words)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr

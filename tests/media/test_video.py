@@ -1,0 +1,125 @@
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+import regioncov as rc
+from regioncov.media.recording import recording
+from regioncov.media.video import open_video
+from tests.helpers import encode, photo
+
+
+def panning(count=12, width=160, height=96):
+    return [photo()[60 : 60 + height, 100 + 2 * k : 100 + 2 * k + width] for k in range(count)]
+
+
+def error(a, b):
+    return np.abs(np.subtract(a, b, dtype=float)).mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.mp4", "libx264"),
+        ("a.webm", "libvpx-vp9"),
+        ("a.avi", "mpeg4"),
+        ("é 100%d: <b>.ts", "libx264"),
+        ("a.h264", "libx264"),
+    ],
+)
+def test_every_frame_comes_in_order_with_its_time(tmp_path, name, codec):
+    path = encode(
+        tmp_path / name.replace(":", "" if "\\" in str(tmp_path) else ":"), panning(), codec
+    )
+    with open_video(path) as video:
+        frames = list(video.frames(3))
+    assert [frame.number for frame in frames] == list(range(3, 12))
+    assert [frame.time for frame in frames] == [Fraction(k, 25) for k in range(3, 12)]
+    assert error([frame.pixels for frame in frames], panning()[3:]) < 6
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_video_stored_sideways_comes_upright(tmp_path, turns, mirrored):
+    stored = [np.rot90(frame[:, ::-1] if mirrored else frame, -turns) for frame in panning()]
+    path = encode(tmp_path / "phone.mov", stored, rotation=(90 * turns, mirrored))
+    assert error(list(rc.read_video(path)), panning()) < 4
+
+
+def test_odd_sizes_and_grey_keep_their_shape_and_depth(tmp_path):
+    grey = [frame[..., 1] for frame in panning(width=161, height=97)]
+    deep = [frame.astype(np.uint16) * 3 for frame in grey]
+    assert np.array_equal(
+        list(rc.read_video(encode(tmp_path / "a.mkv", grey, "ffv1", "gray"))), grey
+    )
+    assert np.array_equal(
+        list(rc.read_video(encode(tmp_path / "b.mkv", deep, "ffv1", "gray16le"))), deep
+    )
+    colour = panning(width=161, height=97)
+    assert error(list(rc.read_video(encode(tmp_path / "c.webm", colour, "libvpx-vp9"))), colour) < 6
+
+
+@pytest.mark.parametrize("rate", [Fraction(30000, 1001), Fraction(24000, 1001), Fraction(1, 2)])
+def test_a_recording_keeps_the_rate_and_the_colours(tmp_path, rate):
+    colour = np.full((97, 161, 3), (20, 200, 60), np.uint8)
+    with recording(tmp_path / "a.mp4", (161, 97), rate) as add:
+        for index in range(10):
+            add(colour, index / rate)
+    with av.open(tmp_path / "a.mp4") as file:
+        stream = file.streams.video[0]
+        assert (stream.average_rate, stream.format.name, stream.frames) == (rate, "yuv420p", 10)
+    assert error(next(rc.read_video(tmp_path / "a.mp4"))[:97, :161], colour) < 2.5
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mpeg4")]
+)
+def test_a_video_cut_short_gives_its_frames_and_then_an_error(tmp_path, name, codec):
+    path = encode(tmp_path / name, panning(100), codec)
+    assert len(list(rc.read_video(path))) == 100
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    frames = []
+    with pytest.raises(ValueError, match=r"cut short|damaged"):
+        frames.extend(rc.read_video(path))
+    assert 20 < len(frames) < 100
+    assert error(frames[:15], panning(15)) < 6
+
+
+def test_frames_after_a_damaged_stretch_still_come(tmp_path):
+    path = encode(tmp_path / "a.mp4", panning(100))
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 2000] = bytes(2000)
+    path.write_bytes(content)
+    frames = []
+    with pytest.raises(ValueError, match="damaged near frame"):
+        frames.extend(rc.read_video(path))
+    assert error(frames[-1], panning(100)[-1]) < 4
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.mp4", b"", "is empty"),
+        ("a.mp4", b"no film here" * 99, "not a video"),
+        ("notes.txt", b"no film here\n" * 99, "not a video"),
+        ("list.txt", b"ffconcat version 1.0\nfile real.mp4\n", "not a video"),
+    ],
+)
+def test_other_files_are_refused_by_name(tmp_path, name, content, cause):
+    encode(tmp_path / "real.mp4", panning())
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=f"{name} .*{cause}"):
+        next(rc.read_video(tmp_path / name))
+
+
+def test_a_folder_is_read_in_numeric_order_without_its_subfolders(tmp_path):
+    (tmp_path / "drawn").mkdir()
+    (tmp_path / "Thumbs.db").write_bytes(b"x")
+    for number in range(1, 13):
+        for folder in (tmp_path, tmp_path / "drawn"):
+            Image.new("L", (4, 4), number).save(folder / f"{number}.png")
+    assert [frame[0, 0] for frame in rc.read_video(tmp_path, start=1)] == list(range(2, 13))
+    with pytest.raises(ValueError, match="12 frames, so it has no frame 12"):
+        next(rc.read_video(tmp_path, start=12))
