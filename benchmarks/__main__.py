@@ -22,6 +22,9 @@ SUITES = [
     "retrieval",
     "indexing",
     "tracking",
+    "recognition",
+    "objects",
+    "detection",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -6,6 +6,7 @@ import skimage.data
 from PIL import Image, ImageDraw, ImageFont
 
 import regioncov as rc
+from regioncov.media.folders import list_classes
 
 
 def photographs():
@@ -61,6 +62,13 @@ def descriptors(count, d=9, seed=0):
     deviations = np.sqrt(np.einsum("nii->ni", matrices)) + 1e-30
     correlations = matrices / deviations[:, :, None] / deviations[:, None, :]
     return matrices[np.linalg.eigvalsh(correlations)[:, 0] > 1e-7][:count]
+
+
+def labelled(folder):
+    """The paths, pictures and labels of a folder with a subfolder for each class."""
+    classes = list_classes(folder)[0]
+    paths = [path for members in classes.values() for path in members]
+    return paths, [rc.read_image(path) for path in paths], np.array([p.parent.name for p in paths])
 
 
 def recompressed(picture, quality=80):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -47,6 +48,10 @@ def peak_megabytes(code):
     report = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     output = subprocess.run([sys.executable, "-c", code + report], capture_output=True, check=True)
     return int(output.stdout.split()[-1]) / 1024
+
+
+def save_figure(figure, name):
+    figure.savefig(Path(__file__).parents[1] / "docs" / name, dpi=80, bbox_inches="tight")
 
 
 def report_search_memory(case, example, picture, method):

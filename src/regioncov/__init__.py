@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .descriptors.features import feature_names as feature_names
     from .descriptors.maps import feature_map as feature_map
     from .estimators.estimating import covariance as covariance
+    from .loading import load as load
     from .matching.batch import find_all as find_all
     from .matching.finder import Finder as Finder
     from .matching.finder import find as find
@@ -54,6 +55,7 @@ _HOMES = {
     "find_all": "matching.batch",
     "independent_features": "spd.singular",
     "kernel": "spd.distances",
+    "load": "loading",
     "mean": "spd.means",
     "nearest": "spd.neighbors",
     "pairwise_distances": "spd.distances",

@@ -32,34 +32,25 @@ def describe(
     from ..estimators.estimating import check_estimator
     from ..media.boxes import pixel_boxes
     from ..media.folders import list_pictures
-    from ..media.pictures import Picture
-    from ..runtime.pool import imap
+    from ..media.pictures import Picture, attempts
 
     feature_names(features)  # Unknown names are refused once, not for every picture.
     check_estimator(estimator)
 
-    def records_of(path: Path) -> list[dict[str, Any]] | Exception:
-        try:
-            picture = Picture(path)
-            chosen = pixel_boxes(boxes or [(0, 0, picture.width, picture.height)], picture, "box")
-            matrices = describing.describe(picture, chosen, features=features, estimator=estimator)
-            names = feature_names(features, channels=picture.channels)
-        except (OSError, ValueError) as error:
-            return error
+    def records_of(picture: Picture) -> list[dict[str, Any]]:
+        chosen = pixel_boxes(boxes or [(0, 0, picture.width, picture.height)], picture, "box")
+        matrices = describing.describe(picture, chosen, features=features, estimator=estimator)
+        names = feature_names(features, channels=picture.channels)
         return [
-            {"image": str(path), "box": box, "features": names, "covariance": matrix}
+            {"image": picture.name, "box": box, "features": names, "covariance": matrix}
             for box, matrix in zip(chosen.tolist(), matrices.tolist(), strict=True)
         ]
 
-    paths, failures = list_pictures(pictures), Failures()
+    failures = Failures()
     with Bar("Describing") as bar:
-        for done, (path, records) in enumerate(zip(paths, imap(records_of, paths), strict=True), 1):
-            if isinstance(records, Exception):
-                failures(path, records)
-            else:
-                for record in records:
-                    (show_json if as_json else _show_table)(record)
-            bar(done, len(paths))
+        for _, records in attempts(records_of, list_pictures(pictures), bar, failures):
+            for record in records:
+                (show_json if as_json else _show_table)(record)
     sys.exit(ERROR if failures.count else 0)
 
 

@@ -14,10 +14,12 @@ from .describe import describe
 from .evaluate import evaluate
 from .find import find
 from .index import index
+from .predict import predict
 from .search import search
 from .study import study
 from .terminal import ERROR, explain, say
 from .track import track
+from .train import train
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
@@ -45,7 +47,7 @@ class _CompilingNotice(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[find, describe, evaluate, study, index, search, track],
+    commands=[find, describe, evaluate, study, index, search, track, train, predict],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="regioncov")

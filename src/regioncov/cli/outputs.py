@@ -1,4 +1,4 @@
-"""Deciding where drawn pictures go, before any work starts."""
+"""Deciding where outputs go, before any work starts."""
 
 import os
 from pathlib import Path
@@ -6,13 +6,23 @@ from pathlib import Path
 from ..media.writing import WRITABLE_SUFFIXES
 
 
+def check_file(out: Path) -> None:
+    _check_parents(out)
+    if out.is_dir():
+        raise ValueError(f"{out} is a folder, but --out must name a file.")
+
+
+def _check_parents(out: Path) -> None:
+    existing = next((parent for parent in out.absolute().parents if parent.exists()), Path())
+    if not existing.is_dir():
+        raise ValueError(f"Cannot write {out}, since {existing.name} is a file, not a folder.")
+
+
 def plan_outputs(out: Path | None, pictures: list[Path], *, several: bool) -> dict[Path, Path]:
     """Map each picture to its output: `out` itself, or its own name in the folder `out`."""
     if out is None:
         return {}
-    existing = next((parent for parent in out.absolute().parents if parent.exists()), Path())
-    if not existing.is_dir():
-        raise ValueError(f"Cannot write {out}, since {existing.name} is a file, not a folder.")
+    _check_parents(out)
     writable = out.suffix.lower() in WRITABLE_SUFFIXES
     if not several and out.suffix and not out.is_dir():
         if not writable:

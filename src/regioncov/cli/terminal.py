@@ -75,9 +75,11 @@ class Rows:
     width need be known.
     """
 
-    def __init__(self, form: str, columns: Mapping[str, int | None]) -> None:
+    def __init__(
+        self, form: str, columns: Mapping[str, int | None], order: Iterable[str] = ()
+    ) -> None:
         self._form, self._columns, self.count = form, columns, 0
-        self._order = sorted(columns, key=lambda name: columns[name] is None)
+        self._order = list(order) or sorted(columns, key=lambda name: columns[name] is None)
         if form == "csv":
             show_csv(columns)
 

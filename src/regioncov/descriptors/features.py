@@ -15,7 +15,10 @@ BUILT_IN = (
     *("magnitude", "orientation", "lab_l", "lab_a", "lab_b", "signed_ix", "signed_iy"),
 )
 X, Y, RED, GREEN, BLUE, GRAY, IX, IY, IXX, IYY, IXY = range(11)
-MAGNITUDE, ORIENTATION, LAB_L, LAB_A, LAB_B, SIGNED_IX, SIGNED_IY, FIRST_BAND = range(11, 19)
+MAGNITUDE, ORIENTATION, LAB_L, LAB_A, LAB_B, SIGNED_IX, SIGNED_IY, FIRST_GABOR = range(11, 19)
+_GABOR = tuple(f"gabor{scale}_{direction}" for scale in range(5) for direction in range(8))
+_NAMED = BUILT_IN + _GABOR
+FIRST_BAND = len(_NAMED)
 
 DERIVATIVES = frozenset({IX, IY, IXX, IYY, IXY, MAGNITUDE, ORIENTATION, SIGNED_IX, SIGNED_IY})
 
@@ -27,8 +30,16 @@ _GROUPS = {
     "edge": "magnitude orientation",
     "lab": "lab_l lab_a lab_b",
     "signed": "signed_ix signed_iy",
+    "gabor": " ".join(_GABOR),
     "tuzel": "xy rgb d1 ixx iyy",
     "all": "xy rgb d1 d2 edge lab",
+    "rcm1": "xy gray d1 ixx iyy",
+    "rcm2": "xy d1 ixx iyy orientation",
+    "rcm3": "xy d1 ixx iyy",
+    "rcm4": "rcm1 orientation",
+    "grcm1": "xy gabor",
+    "grcm2": "xy gray gabor",
+    "grcm3": "gabor",
 }
 
 
@@ -38,7 +49,8 @@ def feature_names(features: Features = "tuzel", *, channels: int = 3) -> list[st
     Parameters
     ----------
     features : str or sequence of str
-        A preset (`tuzel`, `all`), groups and single features joined by `+` (`xy+rgb+ix`), or
+        A preset (`tuzel`, `all`, `rcm1` to `rcm4`, `grcm1` to `grcm3`),
+        groups and single features joined by `+` (`xy+rgb+ix`), or
         `all` less some of them (`no-rgb+lab`).
     channels : int
         How many bands the group `channels` stands for.
@@ -77,7 +89,7 @@ def _expand(name: str, channels: int) -> list[str]:
         return [single for part in _GROUPS[name].split() for single in _expand(part, channels)]
     if name == "channels":
         return [f"channel{index}" for index in range(channels)]
-    if name in BUILT_IN or name in _expand("channels", channels):
+    if name in _NAMED or name in _expand("channels", channels):
         return [name]
     raise ValueError(
         f"Unknown feature {name!r}. Join with + any of the groups {', '.join(_GROUPS)}, channels, "
@@ -87,6 +99,6 @@ def _expand(name: str, channels: int) -> list[str]:
 
 def feature_codes(features: Features, channels: int) -> list[int]:
     return [
-        BUILT_IN.index(name) if name in BUILT_IN else FIRST_BAND + int(name.removeprefix("channel"))
+        _NAMED.index(name) if name in _NAMED else FIRST_BAND + int(name.removeprefix("channel"))
         for name in feature_names(features, channels=channels)
     ]

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..media.pictures import Picture, PictureLike, as_picture, check_finite
+from ..media.pictures import LUMA, Picture, PictureLike, as_picture, check_finite
 from ..runtime.arrays import Floats, aligned, real_array, round_up
 from ..runtime.pool import for_slices
 from ..spd.stacks import MAX_DIMENSION
-from .features import FIRST_BAND, LAB_B, LAB_L, Features, feature_codes
+from .features import FIRST_BAND, FIRST_GABOR, LAB_B, LAB_L, Features, feature_codes
+from .gabor import REACH, fill_gabor
 from .stencils import WIDTH, fill_features, fill_lab
 
 _BAND_VALUES = 2**16  # A band, and the windows that end in it, then stay in cache.
@@ -31,15 +32,17 @@ class FeatureSource:
         self._slots = np.full(max(FIRST_BAND, max(self.codes) + 1), -1)
         self._slots[self.codes] = np.arange(self.d)
         self._has_lab = any(LAB_L <= code <= LAB_B for code in self.codes)
-        # Then a feature that looks flat is flat. Floats, and Lab's greys, can vary by any amount.
-        self.varies_in_steps = picture.pixels.dtype.kind != "f" and not self._has_lab
+        self._has_gabor = any(FIRST_GABOR <= code < FIRST_BAND for code in self.codes)
+        # Then a feature that looks flat is flat. The others can vary by any amount.
+        smooth = picture.pixels.dtype.kind == "f" or self._has_lab or self._has_gabor
+        self.varies_in_steps = not smooth
 
     def bands(
         self, x0: int, y0: int, x1: int, y1: int, values: int = _BAND_VALUES
     ) -> Iterator[tuple[int, Floats]]:
         """Yield each band's first row and its (d, rows, padded width) planes, which are reused."""
         width = round_up(x1 - x0, WIDTH)
-        height = min(max(values // (self.d * width), 8), y1 - y0)
+        height = min(max(values // (self.d * width), 2 * REACH if self._has_gabor else 8), y1 - y0)
         ramp = np.arange(x0, x0 + width, dtype=np.float64)
         bands = luma = planes = ramp[:0]
         for top in range(y0, y1, height):
@@ -51,7 +54,20 @@ class FeatureSource:
             fill_features(bands, luma, ramp, float(top), self._slots, planes)
             if self._has_lab:
                 fill_lab(bands, self._slots, planes)
+            if self._has_gabor:
+                wide = self._luma(x0 - REACH, top - REACH, x0 + width + REACH, top + rows + REACH)
+                fill_gabor(wide, self._slots[FIRST_GABOR:FIRST_BAND], planes)
             yield top, planes
+
+    def _luma(self, x0: int, y0: int, x1: int, y1: int) -> Floats:
+        """Of a box that may go past the picture's edge, whose pixels are then repeated."""
+        part = self.picture.pixels[max(y0, 0) : y1, max(x0, 0) : x1]
+        weights = np.divide(LUMA if part.shape[2] >= 3 else [1], self.picture.white)
+        luma = sum(part[..., k].astype(np.float64) * weight for k, weight in enumerate(weights))
+        top, left = max(-y0, 0), max(-x0, 0)
+        after = y1 - y0 - top - part.shape[0], x1 - x0 - left - part.shape[1]
+        padded: Floats = np.pad(luma, ((top, after[0]), (left, after[1])), "edge")
+        return padded
 
     def _copy_with_margin(self, x0: int, y0: int, out: Floats) -> None:
         """Past the picture's edge, the margin repeats the edge's pixels."""

@@ -51,7 +51,7 @@ class Finder:
         options = {name: value for name, value in options.items() if value is not None}
         if options and method != "classic":
             raise ValueError(f'Only method="classic" takes {" and ".join(options)}.')
-        self._scales, self._angles = _scales(scales), _numbers(angles, "angles")
+        self._scales, self._angles = checked_scales(scales), _numbers(angles, "angles")
         self._example = Example.cut(as_picture(example, "The example"), box, mask)
         self.matcher: CellMatcher | ClassicMatcher = METHODS[method](self._example, **options)
         if method == "classic":
@@ -79,7 +79,7 @@ class Finder:
         least = self.matcher.threshold if threshold is None else threshold
         found = self.matcher.search(
             picture,
-            self._scales if scales is None else _scales(scales),
+            self._scales if scales is None else checked_scales(scales),
             self._angles if angles is None else _numbers(angles, "angles"),
             limit,
             least,
@@ -191,7 +191,7 @@ def _numbers(values: ArrayLike | None, name: str) -> Floats | None:
     return numbers
 
 
-def _scales(values: ArrayLike | None) -> Floats | None:
+def checked_scales(values: ArrayLike | None) -> Floats | None:
     scales = _numbers(values, "scales")
     if scales is not None and scales[0] <= 0:
         raise ValueError(f"scales must be above 0, not {scales[0]:g}. The example's own size is 1.")

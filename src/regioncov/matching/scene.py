@@ -109,15 +109,7 @@ class Scene(Picture):
         colours = self.pyramid.colours(grey=grey)
         maps = cell_maps(self.pyramid, poses, blur_at(spacing), _SAMPLE_SHAPE, colours)
         sample = np.ascontiguousarray(maps.transpose(1, 0, 2, 3)).reshape(SIZE + 1, -1)
-        mean, covariance = sample[:SIZE].mean(axis=1), np.empty((SIZE, SIZE))
-        shares = np.full(sample.shape[1], 1 / sample.shape[1], np.float32)
-        _gram(sample[:SIZE] - mean[:, None], shares, covariance)
-        deviations = np.sqrt(np.diag(covariance)) + _LEAST_DEVIATION
-        values, vectors = np.linalg.eigh(covariance / np.outer(deviations, deviations))
-        matrix = (vectors / np.sqrt(values + _RIDGE)).T[::-1] / deviations * _EMPHASIS
-        return Statistics(
-            sample, np.column_stack([matrix, -matrix @ mean]).astype(np.float32, order="C")
-        )
+        return Statistics(sample, whitening_of(sample))
 
     def level_shape(self, spacing: float) -> tuple[int, int]:
         """A level's cell (row, column) is centred STRIDE * spacing times that from the corner."""
@@ -163,6 +155,17 @@ class Scene(Picture):
             :, top - rows.start : bottom - rows.start, left - columns.start : right - columns.start
         ] = inside
         return cells
+
+
+def whitening_of(sample: Singles) -> Singles:
+    """`Statistics.whitening` for (SIZE + 1, n) raw cells, where n is a multiple of 32."""
+    mean, covariance = sample[:SIZE].mean(axis=1), np.empty((SIZE, SIZE))
+    shares = np.full(sample.shape[1], 1 / sample.shape[1], np.float32)
+    _gram(np.ascontiguousarray(sample[:SIZE] - mean[:, None]), shares, covariance)
+    deviations = np.sqrt(np.diag(covariance)) + _LEAST_DEVIATION
+    values, vectors = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+    matrix = (vectors / np.sqrt(values + _RIDGE)).T[::-1] / deviations * _EMPHASIS
+    return np.column_stack([matrix, -matrix @ mean]).astype(np.float32, order="C")
 
 
 def as_scene(picture: Picture) -> Scene:

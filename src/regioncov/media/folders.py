@@ -33,6 +33,19 @@ def list_pictures(
     return list(dict.fromkeys(found))
 
 
+def list_classes(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
+    """The pictures in and below each subfolder that has any, by its name; and those in none."""
+    subfolders = [path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."]
+    found = {p.name: sorted(_walk(p, set()), key=_numeric_order) for p in sorted(subfolders)}
+    classes = {name: members for name, members in found.items() if members}
+    if len(classes) < 2:
+        raise ValueError(
+            f"{folder} needs a subfolder of pictures for each of two classes or more, but it has "
+            f"{len(classes)}."
+        )
+    return classes, sorted(_walk(folder, set(), below=False))
+
+
 def _walk(folder: Path, skipped: set[Path], below: bool = True) -> Iterator[Path]:
     with os.scandir(folder) as entries:
         visible = [entry for entry in entries if not entry.name.startswith(".")]

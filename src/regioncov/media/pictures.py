@@ -3,14 +3,18 @@
 import functools
 import io
 import os
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from PIL import Image
 
-from ..runtime.arrays import Array, real_array
+from ..runtime.arrays import Array, Progress, real_array
+from ..runtime.pool import imap
 from .reading import MAX_PIXELS, from_pillow, read_image
+
+Result = TypeVar("Result")
 
 LUMA = (0.299, 0.587, 0.114)
 """The weights of red, green and blue in grey (Rec. 601)."""
@@ -85,6 +89,17 @@ class Picture:
     def cropped(self, box: tuple[int, int, int, int]) -> "Picture":
         return self.with_pixels(self.pixels[box[1] : box[3], box[0] : box[2]])
 
+    def resized(self, width: int, height: int) -> "Picture":
+        """Resampled with antialiasing, in the same type and with the same channels."""
+        if (width, height) == (self.width, self.height):
+            return self
+        enlarging = width > self.width or height > self.height
+        method = Image.Resampling.BILINEAR if enlarging else Image.Resampling.HAMMING
+        planes = (Image.fromarray(p.astype(np.float32)) for p in self.pixels.transpose(2, 0, 1))
+        pixels = np.dstack([np.asarray(plane.resize((width, height), method)) for plane in planes])
+        whole = self.pixels.dtype.kind != "f"
+        return self.with_pixels((pixels.round() if whole else pixels).astype(self.pixels.dtype))
+
     def floats(self, dtype: DTypeLike = np.float64) -> Array:
         """A copy of the pixels in which white is 1."""
         values: Array = np.divide(self.pixels, self.white, dtype=dtype)
@@ -126,6 +141,31 @@ PictureLike: TypeAlias = str | os.PathLike[str] | Image.Image | Picture | ArrayL
 
 def as_picture(image: PictureLike, name: str = "The picture") -> Picture:
     return image if isinstance(image, Picture) else Picture(image, name)
+
+
+def attempts(
+    function: Callable[[Picture], Result],
+    images: Sequence[PictureLike],
+    progress: Progress | None = None,
+    on_error: Callable[[Any, Exception], None] | None = None,
+) -> Iterator[tuple[int, Result]]:
+    """Yield each picture's index and result in order. Without `on_error`, a failure is raised."""
+
+    def attempt(index: int) -> Result | Exception:
+        try:
+            return function(as_picture(images[index], f"images[{index}]"))
+        except (OSError, ValueError) as error:
+            return error
+
+    for index, outcome in enumerate(imap(attempt, range(len(images)))):
+        if not isinstance(outcome, Exception):
+            yield index, outcome
+        elif on_error:
+            on_error(images[index], outcome)
+        else:
+            raise outcome
+        if progress:
+            progress(index + 1, len(images))
 
 
 def _checked(image: ArrayLike, name: str) -> Array:

@@ -36,6 +36,8 @@ class Column:
     picture: str = "image"
     corners: tuple[str, ...] = CORNERS
     box_required: bool = True
+    may_be_blank: bool = False
+    """Whether a row may leave empty the columns that are required."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,14 @@ def read_boxes(path: str | os.PathLike[str], columns: Sequence[Column] = (Column
         more = [f"And {len(faults) - _MOST_FAULTS} more lines."] * (len(faults) > _MOST_FAULTS)
         raise ValueError(" ".join(faults[:_MOST_FAULTS] + more))
     return rows
+
+
+def boxes_by_picture(path: Path) -> dict[Path, list[Box]]:
+    """Group a table's boxes. A row whose box is left blank names a picture with none."""
+    grouped: dict[Path, list[Box]] = {}
+    for row in read_boxes(path, (Column(may_be_blank=True),)):
+        grouped.setdefault(row.pictures[0], []).extend(filter(None, row.boxes))
+    return grouped
 
 
 def _records(path: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -154,7 +164,8 @@ def _picture(
 def _box(
     cells: dict[str, str], column: Column, size: tuple[int, int], decimal: set[str]
 ) -> Box | None:
-    if not column.box_required and not any(cells.get(name) for name in column.corners):
+    optional = column.may_be_blank or not column.box_required
+    if optional and not any(cells.get(name) for name in column.corners):
         return None
     x0, y0, x1, y1 = (_number(cells.get(name, ""), name, decimal) for name in column.corners)
     shown = f"the box {x0:g}, {y0:g}, {x1:g}, {y1:g}"

@@ -48,7 +48,7 @@ class CellTracker:
         self._usual = np.empty(0, np.float32)
         inside = self._box_at(self._pose._replace(spacing=_INSIDE * self._pose.spacing))
         self._views = [View(frame, part, self._pose) for part in (self._box, inside)]
-        """The target as it last looked beyond doubt; and its inside, which no new ground changes."""
+        """The target as it last looked beyond doubt; and its inside, the same on any ground."""
 
     def update(self, frame: Picture) -> Sighting:
         look = self._look(self._follower.around(frame, self._pose), self._pose)

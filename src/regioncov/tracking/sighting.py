@@ -7,7 +7,6 @@ import numpy as np
 from ..runtime.arrays import Array, Floats
 
 
-
 class Sighting(NamedTuple):
     """Where the target is in one frame.
 

@@ -1,0 +1,74 @@
+"""`regioncov predict`."""
+
+import itertools
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .matches import MATCH_COLUMNS, draw_matches, print_matches
+from .options import BOX, NUMBERS, PATH, format_options, given, threads_option
+from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
+
+_AT_ONCE = 128
+
+
+@click.command(short_help="Classify pictures, or detect objects in them, with a trained model.")
+@click.argument("model", type=PATH)
+@click.argument("pictures", type=PATH, nargs=-1, required=True)
+@click.option("--region", type=BOX, help="For a detector: look only here.")
+@click.option("--scales", type=NUMBERS, help="For a detector: sizes, where 1 is usual in training.")
+@click.option("--limit", type=click.IntRange(1), help="For a detector: the most in a picture.")
+@click.option("--threshold", type=click.FloatRange(0, 1), help="For a detector: the least score.")
+@click.option("--out", type=PATH, help="Draw the detections to this file; a folder for several.")
+@format_options
+@threads_option
+def predict(
+    model: Path, pictures: tuple[Path, ...], out: Path | None, form: str, **options: Any
+) -> None:
+    """Apply MODEL, from `regioncov train`, to PICTURES, which are files or folders."""
+    from ..learn import Detector, ImageClassifier
+    from ..loading import load
+    from ..media.folders import list_pictures
+    from ..media.pictures import Picture, attempts
+    from ..media.writing import protect_inputs
+    from .outputs import plan_outputs
+
+    learnt, paths = load(model), list_pictures(pictures, skip=filter(None, [out]))
+    failures, options = Failures(), given(**options)
+    with Bar("Predicting") as bar:
+        if isinstance(learnt, Detector):
+            targets = plan_outputs(out, paths, several=len(pictures) > 1 or pictures[0].is_dir())
+            protect_inputs(targets.values(), [model, *paths])
+
+            def detect(picture: Picture) -> Any:
+                found = {model: learnt.find(picture, **options)}
+                if out:
+                    draw_matches(found, picture, targets[Path(picture.name)])
+                return found
+
+            rows = Rows(form, MATCH_COLUMNS)
+            for index, found in attempts(detect, paths, bar, failures):
+                print_matches(rows, paths[index], found, "model")
+        elif not isinstance(learnt, ImageClassifier):
+            raise ValueError(f"{model} is a patch dictionary, which is for `regioncov restore`.")
+        elif unusable := [f"--{name}" for name in given(**options, out=out)]:
+            raise click.UsageError(f"Only a detector takes {' and '.join(unusable)}.")
+        else:
+            rows = Rows(
+                form, {"image": None, "label": None, "score": 3}, order=("score", "label", "image")
+            )
+            _classify(learnt, paths, attempts(learnt.describe, paths, bar, failures), rows)
+    sys.exit(ERROR if failures.count else 0 if rows.count else NOTHING_FOUND)
+
+
+def _classify(model: Any, paths: list[Path], described: Any, rows: Rows) -> None:
+    import numpy as np
+
+    while batch := list(itertools.islice(described, _AT_ONCE)):
+        indices, descriptors = zip(*batch, strict=True)
+        shares = model.proba_of_descriptors(np.stack(descriptors))
+        labels, scores = model.classes_[shares.argmax(axis=1)].tolist(), shares.max(axis=1).tolist()
+        for index, label, score in zip(indices, labels, scores, strict=True):
+            rows.add({"image": paths[index], "label": label, "score": score})

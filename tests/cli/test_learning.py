@@ -1,0 +1,65 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from regioncov.media.boxes import iou
+from tests.learn.samples import signs, textures
+
+
+@pytest.fixture
+def classes(run):
+    for index, (picture, label) in enumerate(zip(*textures(5), strict=True)):
+        folder = Path("classes", label.replace("grass", "=gräs <b>"))
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture).save(folder / f"{index}.png")
+
+
+def test_a_folder_of_classes_trains_a_model_that_predicts(run, classes):
+    Path("classes/face").mkdir()
+    Path("scene.png").rename("classes/face/only.png")
+    Path("classes/brick/broken.png").write_bytes(b"")
+    Path("classes/gravel/10.png").rename("classes/brick/misfiled.png")
+    trained = run("train", "classes", "--out", "model")
+    assert trained.exit_code == 2
+    assert "broken.png is empty" in trained.stderr
+    assert "face has one picture" in trained.stderr
+    assert "4 classes from 16 pictures" in trained.stdout
+    assert "% of 15." in trained.stdout
+    assert ["brick", "gravel"] in [line.split()[1:] for line in trained.stdout.splitlines()]
+    predicted = run("predict", "model", "classes/=gräs <b>", "--json")
+    assert {json.loads(line)["label"] for line in predicted.stdout.splitlines()} == {"=gräs <b>"}
+    assert ",'=gräs <b>," in run("predict", "model", "classes/=gräs <b>", "--csv").stdout
+
+
+def test_a_table_of_boxes_trains_a_detector_that_draws(run):
+    lines = ["Signs", "Image;X0;Y0;X1;Y1", "other.png;;;;"]
+    for seed in range(7):
+        picture, boxes = signs(seed, count=2)
+        Image.fromarray(picture).save(f"{seed}.png")
+        lines += [";".join(map(str, [f"{seed}.png", *box])) for box in boxes if seed < 6]
+    Path("boxes.csv").write_text("\r\n".join(lines), "utf-8-sig")
+    assert "12 boxes in 7 pictures" in run("train", "boxes.csv", "--out", "model").stdout
+    result = run("predict", "model", "6.png", "other.png", "--csv", "--out", "drawn")
+    found = [list(map(float, row[1:5])) for row in list(csv.reader(result.stdout.splitlines()))[1:]]
+    assert iou(sorted(found), boxes).min() > 0.7
+    assert sorted(path.name for path in Path("drawn").iterdir()) == ["6.png", "other.png"]
+    assert run("predict", "model", "other.png").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["train", "classes/brick", "--out", "model"], "needs a subfolder"),
+        (["train", "classes", "--out", "classes/brick/0.png"], "would replace the input"),
+        (["train", "classes", "--out", "classes"], "is a folder"),
+        (["train", "boxes.csv", "--out", "model", "--method", "svm"], "does not take --method"),
+        (["predict", "scene.png", "other.png"], "scene.png is damaged, or is not"),
+    ],
+)
+def test_mistakes_are_explained(run, classes, words, cause):
+    result = run(*words)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr

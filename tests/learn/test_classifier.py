@@ -1,0 +1,83 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+
+import regioncov as rc
+from regioncov.learn import ImageClassifier
+from tests.helpers import photo
+from tests.learn.samples import textures
+
+METHODS = ["svm", "coding", "texture", "gabor"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_it_learns_textures_and_predicts_the_same_once_saved(method, tmp_path):
+    model, (pictures, labels) = ImageClassifier(method).fit(*textures()), textures(seed=1)
+    shares = model.predict_proba(pictures)
+    assert model.score(pictures, labels) > 0.9
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    assert model.predict([]).shape == (0,)
+    model.save(tmp_path / "model")
+    with rc.threads(1):
+        assert np.array_equal(rc.load(tmp_path / "model").predict_proba(pictures), shares)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_version_1_model_predicts_as_it_did(method):
+    folder = Path(__file__).parent / "version-1"
+    shares = rc.load(folder / f"{method}.model").predict_proba(textures(2, seed=1)[0])
+    np.testing.assert_allclose(shares, np.loadtxt(folder / f"{method}.txt"), atol=0.011)
+
+
+def test_the_default_also_knows_shapes_by_their_layout():
+    digits = load_digits()
+    model = ImageClassifier().fit(digits.images[:150] / 16, digits.target[:150])
+    assert model.score(digits.images[150:300] / 16, digits.target[150:300]) > 0.93
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_single_pictures_mixed_sizes_grey_alpha_and_flat_ones_all_work(method):
+    rgba = np.dstack([photo("chelsea", 70), np.full((47, 70), 200, np.uint8)])
+    pictures = [photo("camera", 40), photo("coffee", 300), rgba, np.zeros((9, 30), np.uint16)]
+    assert ImageClassifier(method).fit(pictures, [7, 3, 5, 1]).predict(pictures).tolist() == [
+        7,
+        3,
+        5,
+        1,
+    ]
+
+
+@pytest.mark.parametrize("convert", [lambda p: p.astype(np.uint16) * 3, lambda p: p * 1.0])
+def test_pictures_are_seen_in_the_range_that_training_used(convert):
+    (known, labels), asked = textures(), textures(seed=1)[0]
+    expected = ImageClassifier().fit(known, labels).predict_proba(asked)
+    model = ImageClassifier().fit(map(convert, known), labels)
+    np.testing.assert_allclose(model.predict_proba(map(convert, asked)), expected, atol=0.05)
+
+
+def test_the_method_can_be_searched_for():
+    search = GridSearchCV(
+        ImageClassifier(), {"method": ["svm", "texture"]}, cv=2, error_score="raise"
+    )
+    assert search.fit(*textures()).best_score_ > 0.9
+
+
+def test_mistakes_are_explained():
+    pictures, labels = textures(2)
+    with pytest.raises(NotFittedError):
+        ImageClassifier().predict(pictures)
+    with pytest.raises(ValueError, match="two classes"):
+        ImageClassifier().fit(pictures, ["a"] * 6)
+    with pytest.raises(ValueError, match="6 samples"):
+        ImageClassifier().fit(pictures, labels[1:])
+    with pytest.raises(ValueError, match="take features"):
+        ImageClassifier(features="rgb").fit(pictures, labels)
+    model = ImageClassifier().fit(pictures, labels)
+    with pytest.raises(TypeError, match=r"\[image\]"):
+        model.predict(photo())
+    with pytest.raises(ValueError, match=r"images\[1\] holds floats up to"):
+        model.predict([pictures[0], pictures[1] * 1.0])
