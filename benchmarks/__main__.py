@@ -25,6 +25,7 @@ SUITES = [
     "recognition",
     "objects",
     "detection",
+    "restoration",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from .matching.scene import Scene as Scene
     from .media.reading import read_image as read_image
     from .media.video import read_video as read_video
+    from .restoration.dictionary import PatchDictionary as PatchDictionary
+    from .restoration.restoring import deblur as deblur
+    from .restoration.restoring import denoise as denoise
+    from .restoration.restoring import upscale as upscale
     from .retrieval.index import Index as Index
     from .runtime.pool import threads as threads
     from .spd.distances import distance as distance
@@ -41,10 +45,13 @@ _HOMES = {
     "Index": "retrieval.index",
     "Matches": "matching.matches",
     "Neighbors": "spd.neighbors",
+    "PatchDictionary": "restoration.dictionary",
     "Scene": "matching.scene",
     "Sighting": "tracking.sighting",
     "Tracker": "tracking.tracker",
     "covariance": "estimators.estimating",
+    "deblur": "restoration.restoring",
+    "denoise": "restoration.restoring",
     "describe": "descriptors.describing",
     "distance": "spd.distances",
     "embed": "spd.distances",
@@ -63,6 +70,7 @@ _HOMES = {
     "read_video": "media.video",
     "study": "studies.studying",
     "threads": "runtime.pool",
+    "upscale": "restoration.restoring",
 }
 
 __all__ = sorted(_HOMES)

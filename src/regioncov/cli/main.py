@@ -15,6 +15,7 @@ from .evaluate import evaluate
 from .find import find
 from .index import index
 from .predict import predict
+from .restore import restore
 from .search import search
 from .study import study
 from .terminal import ERROR, explain, say
@@ -47,7 +48,7 @@ class _CompilingNotice(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[find, describe, evaluate, study, index, search, track, train, predict],
+    commands=[find, describe, evaluate, study, index, search, track, train, predict, restore],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="regioncov")

@@ -1,26 +1,15 @@
-"""Checking the lists of pictures and labels that estimators take."""
+"""Checking the labels that estimators take."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..media.pictures import Picture, PictureLike
+from ..media.pictures import PictureLike
 from ..runtime.arrays import Array, Ints
 
 Pictures = Iterable[PictureLike]
-
-
-def listed(images: Pictures) -> list[PictureLike]:
-    """An (n, H, W) array is n grey pictures, unless its last axis is as short as a colour one."""
-    shape: tuple[int, ...] = getattr(images, "shape", ())
-    one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (3, 4))
-    if one_array or isinstance(images, str | os.PathLike | Image.Image | Picture):
-        raise TypeError("images must be a list of pictures. For one, write [image].")
-    return list(images)
 
 
 def encoded(labels: Any, count: int) -> tuple[Array, Ints]:

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..descriptors.features import Features
 from ..media.archives import Archive
-from ..media.pictures import Picture, attempts
+from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Array, Floats, Progress
 from ..spd.stacks import metric_code, pack, unpack
-from .batches import Pictures, encoded, listed
+from .batches import Pictures, encoded
 from .coding import CodingClassifier
 from .kernels import MAX_SAMPLES, Kernel
 from .neighbors import NeighborsClassifier, ProbableClassifier

@@ -19,10 +19,10 @@ from ..matching.overlap import distinct
 from ..matching.scene import as_scene
 from ..media.archives import Archive
 from ..media.boxes import iou, pixel_box
-from ..media.pictures import PictureLike, as_picture
+from ..media.pictures import PictureLike, as_picture, listed
 from ..runtime.arrays import Floats, Progress
 from . import strips
-from .batches import Pictures, listed
+from .batches import Pictures
 from .cascade import Cascade
 from .mining import train
 from .windows import CHANNELS, SIDE, Layout, View

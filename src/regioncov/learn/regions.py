@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from ..descriptors.describing import describe
 from ..descriptors.features import Features, feature_names
 from ..matching.windows import five_regions
-from ..media.pictures import Picture, attempts
+from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Floats, Ints
-from .batches import Pictures, listed
+from .batches import Pictures
 
 _REGIONS = ("whole", "five", "grid", "squares")
 _SIDES = (16, 128)

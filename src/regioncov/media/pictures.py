@@ -3,7 +3,7 @@
 import functools
 import io
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -105,13 +105,16 @@ class Picture:
         values: Array = np.divide(self.pixels, self.white, dtype=dtype)
         return values
 
-    def opaque(self) -> "Picture":
-        """One or three channels, with transparent parts laid over the backdrop."""
+    def check_channels(self) -> None:
         if self.channels not in (1, 3, 4):
             raise ValueError(
                 f"{self.name} has the shape {self.pixels.shape}, which is not (H, W), (H, W, 3) or "
                 '(H, W, 4). Put channels last; for other bands, use features="channels".'
             )
+
+    def opaque(self) -> "Picture":
+        """One or three channels, with transparent parts laid over the backdrop."""
+        self.check_channels()
         colours = self.pixels[..., :3]
         # Screen grabbers leave the fourth channel at 0 when they do not use it.
         if self.alpha is None or not self.alpha.any():
@@ -141,6 +144,15 @@ PictureLike: TypeAlias = str | os.PathLike[str] | Image.Image | Picture | ArrayL
 
 def as_picture(image: PictureLike, name: str = "The picture") -> Picture:
     return image if isinstance(image, Picture) else Picture(image, name)
+
+
+def listed(images: Iterable[PictureLike]) -> list[PictureLike]:
+    """An (n, H, W) array is n grey pictures, unless its last axis is as short as a colour one."""
+    shape: tuple[int, ...] = getattr(images, "shape", ())
+    one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (3, 4))
+    if one_array or isinstance(images, str | os.PathLike | Image.Image | Picture):
+        raise TypeError("images must be a list of pictures. For one, write [image].")
+    return list(images)
 
 
 def attempts(

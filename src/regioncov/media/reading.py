@@ -73,6 +73,12 @@ def image_size(path: Path) -> tuple[int, int]:
     return _read(path, size)
 
 
+def colour_profile(path: Path) -> bytes | None:
+    """The file's ICC profile, if it has one."""
+    profile: bytes | None = _read(path, lambda stream: _open(stream).info.get("icc_profile"))
+    return profile
+
+
 def _read(path: Path, decode: Callable[[BinaryIO], Result]) -> Result:
     with path.open("rb") as file:
         stream = file if file.seekable() else io.BytesIO(file.read())

@@ -272,6 +272,12 @@ def lane_bits(_: Any, mask: Any) -> Any:
 
 
 @_intrinsic
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    """The first lane that is set in the result of `lane_bits`."""
+    return bits(bits), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@_intrinsic
 def to_float(_: Any, value: Any, like: Any) -> Any:
     """Convert lanes of unsigned integers or floats to the float type of `like`."""
     kind = like.item if isinstance(like, _ViewType) else like

@@ -1,0 +1,1 @@
+"""Denoising, deblurring and upscaling, by retrieving similar patches or a model of them."""

@@ -1,0 +1,91 @@
+"""Deblurring planes, by turns of fitting the blurred pixels and of denoising."""
+
+import numpy as np
+from scipy import fft
+
+from ..runtime.arrays import Array, Floats, Singles
+from ..runtime.pool import thread_count
+from .denoising import denoised
+
+_ROUNDS = 5
+_FIRST_LEVEL, _LAST_LEVEL = 0.2, 0.012  # The denoiser's. The last is raised by twice the noise.
+_TRUST = 0.25
+_RIM_STEPS = 6
+
+
+class _Blur:
+    """Convolution on a grid wider than the picture, whose rim is unknown. Nothing wraps round."""
+
+    def __init__(self, psf: Floats, shape: tuple[int, int]) -> None:
+        sizes = (
+            fft.next_fast_len(n + 2 * k + 8, True) for n, k in zip(shape, psf.shape, strict=True)
+        )
+        self.shape, self._inner = tuple(sizes), shape
+        placed = np.zeros(self.shape, np.float32)
+        placed[: len(psf), : psf.shape[1]] = psf
+        self._transfer = self._forward(np.roll(placed, -np.floor_divide(psf.shape, 2), (0, 1)))
+
+    def extended(self, planes: Singles) -> Singles:
+        """Each far edge runs straight on to the near one."""
+        for axis, length in enumerate(self.shape, 1):
+            gap = length - planes.shape[axis]
+            ramp = np.linspace(0, 1, gap, dtype=np.float32).reshape(-1, *[1] * (2 - axis))
+            last, first = planes.take([-1], axis), planes.take([0], axis)
+            planes = np.concatenate([planes, last + ramp * (first - last)], axis)
+        return planes
+
+    def fitted(self, blurred: Singles, prior: Singles, weight: Singles) -> Singles:
+        """Minimise |blur(x) - blurred|^2 inside the picture, plus `weight` |x - prior|^2.
+
+        The solution is a filter of the misfit, whose values on the rim are free. Conjugate
+        gradients find those that leave the least of it unexplained.
+        """
+        rows, columns = self._inner
+        misfit = -self._filter(prior, self._transfer)
+        misfit[:, :rows, :columns] += blurred
+        misfit[:, rows:] = misfit[:, :, columns:] = 0
+        inverse = 1 / (np.abs(self._transfer) ** 2 + weight)
+
+        def on_rim(values: Singles) -> Singles:
+            result = self._filter(values, weight * inverse)
+            result[:, :rows, :columns] = 0
+            return result
+
+        residual = -on_rim(misfit)
+        direction, size = residual.copy(), _dot(residual, residual)
+        for _ in range(_RIM_STEPS):
+            image = on_rim(direction)
+            length = size / _dot(direction, image)
+            misfit += length * direction
+            residual -= length * image
+            before, size = size, _dot(residual, residual)
+            direction = residual + size / before * direction
+        return prior + self._filter(misfit, self._transfer.conj() * inverse)
+
+    def _forward(self, planes: Singles) -> Array:
+        spectrum: Array = fft.rfft2(planes, workers=thread_count())
+        return spectrum
+
+    def _filter(self, planes: Singles, gains: Array) -> Singles:
+        result: Singles = fft.irfft2(
+            self._forward(planes) * gains, self.shape, workers=thread_count()
+        )
+        return result
+
+
+def _dot(a: Singles, b: Singles) -> Singles:
+    products: Singles = np.einsum("cyx,cyx->c", a, b)[:, None, None] + np.float32(1e-30)
+    return products
+
+
+def deblurred(planes: Singles, psf: Floats, sigmas: Floats, retrieval: str) -> Singles:
+    """(channels, H, W) planes whose values span about 0 to 1. `psf` adds up to 1."""
+    _, rows, columns = planes.shape
+    blur = _Blur(psf, (rows, columns))
+    estimate, last = blur.extended(planes), _LAST_LEVEL + 2 * sigmas[0]
+    for level in np.geomspace(max(_FIRST_LEVEL, 1.5 * last), last, _ROUNDS):
+        weight = (_TRUST * (sigmas / level) ** 2).astype(np.float32)[:, None, None]
+        estimate = blur.fitted(planes, estimate, weight)
+        inside = estimate[:, :rows, :columns]
+        inside[:] = denoised(inside, np.full(len(planes), level), retrieval)
+    return estimate[:, :rows, :columns]

@@ -1,0 +1,161 @@
+"""Learning a dictionary's atoms from clean pictures, each reduced and then enlarged again."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
+from scipy.ndimage import uniform_filter
+
+from ..runtime.arrays import Array, Ints, Singles, aligned
+from ..runtime.compiling import kernel
+from ..runtime.lanes import lanes
+from ..runtime.pool import imap
+from .atoms import OUTPUTS, SIDE, TAPS, VIEWS, Atoms, empty_block, keys_of, views
+from .upscaling import REACH, interpolated
+
+ATOMS = 256
+
+_BLOCK, _TASK = 2048, 64
+_CLUSTERED = 100_000
+_LIVELY = 0.04  # The contrast below which patches are thinned out.
+_STEPS = 5
+_RIDGE, _PRIOR_RIDGE = 0.1, 1.0
+
+
+class Lesson(NamedTuple):
+    """Patches, and the detail that their interpolation lacks."""
+
+    block: Singles
+    detail: Singles
+
+
+def lessons_of(
+    luma: Singles, factor: int, most: int, random: np.random.Generator
+) -> tuple[Singles, Singles]:
+    """Up to `most` (TAPS,) patches of a reduced picture, and their (factor^2,) details."""
+    rows, columns = (side // factor for side in luma.shape)
+    luma = luma[: factor * rows, : factor * columns]
+    small = np.asarray(Image.fromarray(luma).resize((columns, rows), Image.Resampling.BICUBIC))
+    small = np.rint(255 * small.clip(0, 1)) / np.float32(255)
+    contrast = np.sqrt(np.maximum(uniform_filter(small**2, 3) - uniform_filter(small, 3) ** 2, 0))
+    lively = np.flatnonzero(random.random(small.shape) < contrast / _LIVELY + 0.02)
+    y, x = np.divmod(random.permutation(lively)[:most], columns)
+    patches = sliding_window_view(np.pad(small, REACH, "symmetric"), (SIDE, SIDE))[y, x]
+    details = (luma - interpolated(small, factor)).reshape(rows, factor, columns, factor)[y, :, x]
+    return patches.reshape(-1, TAPS) - small[y, x, None], details.reshape(-1, factor**2)
+
+
+def fitted(
+    patches: Singles, details: Singles, factor: int, retrieval: str, prior: Atoms | None, seed: int
+) -> Atoms:
+    """Least squares for the average of the views, by conjugate gradients from the `prior`."""
+    lessons = list(_in_blocks(patches, details))
+    atoms = prior or Atoms(factor, _clustered(lessons, retrieval, seed), _zeros(ATOMS))
+    choices = list(imap(lambda lesson: atoms.retrieve(lesson.block, retrieval), lessons))
+    for lesson, chosen in zip(lessons, choices, strict=True):
+        lesson.detail[:] -= atoms.detail(lesson.block, chosen)
+        # Otherwise the strongest edges would decide the filters of faint ones too.
+        weights = (0.1 / (lesson.block.std(axis=0) + 0.02)) ** 0.5
+        lesson.block[:] *= weights
+        lesson.detail[:] *= weights[: len(lesson.detail), None]
+
+    def gathered(filters: Singles | None) -> Singles:
+        """The patches times the wanted details, or times those that `filters` give."""
+
+        def work(start: int) -> Singles:
+            sums, spread = _zeros(len(atoms.keys)), aligned(OUTPUTS, dtype=np.float32, zero=True)
+            for lesson, chosen in zip(
+                lessons[start : start + _TASK], choices[start:], strict=False
+            ):
+                detail = (
+                    lesson.detail
+                    if filters is None
+                    else atoms._replace(filters=filters).detail(lesson.block, chosen)
+                )
+                _add_products(
+                    lesson.block, chosen, views(SIDE), views(factor), detail, spread, sums
+                )
+            return sums
+
+        return sum(imap(work, range(0, len(lessons), _TASK)), _zeros(len(atoms.keys)))
+
+    ridge = _PRIOR_RIDGE if prior else _RIDGE
+    inverses = np.linalg.inv(
+        _grams(lessons, choices, len(atoms.keys)) + ridge * np.eye(TAPS)
+    ).astype(np.float32)
+    filters, residual = atoms.filters.copy(), gathered(None)
+    direction, size = np.zeros_like(residual), 1.0
+    for _ in range(_STEPS):
+        scaled = inverses @ residual
+        before, size = size, float((residual * scaled).sum())
+        if size < 1e-20:
+            break
+        direction = scaled + size / before * direction
+        image = gathered(direction) + ridge / VIEWS * direction
+        length = size / float((direction * image).sum())
+        filters += length * direction
+        residual -= length * image
+    return atoms._replace(filters=filters)
+
+
+def _zeros(count: int) -> Singles:
+    return aligned(count, TAPS, OUTPUTS, dtype=np.float32, zero=True)
+
+
+def _in_blocks(patches: Singles, details: Singles) -> Iterator[Lesson]:
+    for start in range(0, len(patches), _BLOCK):
+        part = patches[start : start + _BLOCK]
+        lesson = Lesson(empty_block(_BLOCK), np.zeros((_BLOCK, details.shape[1]), np.float32))
+        lesson.block[:, : len(part)], lesson.detail[: len(part)] = (
+            part.T,
+            details[start : start + _BLOCK],
+        )
+        yield lesson
+
+
+def _clustered(lessons: list[Lesson], retrieval: str, seed: int) -> Singles:
+    from sklearn.cluster import MiniBatchKMeans
+
+    some = lessons[:: 1 + len(lessons) * _BLOCK // _CLUSTERED]
+    keys = np.hstack([keys_of(lesson.block, retrieval)[k % VIEWS] for k, lesson in enumerate(some)])
+    clusters = MiniBatchKMeans(ATOMS, batch_size=4096, n_init=1, random_state=seed).fit(keys.T)
+    return np.ascontiguousarray(clusters.cluster_centers_, np.float32)
+
+
+def _grams(lessons: list[Lesson], choices: list[Array], count: int) -> Array:
+    """Each atom's sum of products of its patches, which preconditions the descent."""
+    grams = np.zeros((count, TAPS, TAPS))
+    for start in range(0, len(lessons), _TASK):
+        patches = np.vstack(
+            [lesson.block[:, :_BLOCK].T for lesson in lessons[start : start + _TASK]]
+        )
+        for view, chosen in zip(
+            views(SIDE), np.hstack(choices[start : start + _TASK]), strict=True
+        ):
+            ends = np.cumsum(np.bincount(chosen, minlength=count))
+            groups = np.split(patches[np.argsort(chosen, kind="stable")], ends[:-1])
+            grams += np.array([group.T @ group for group in groups])[:, view[:, None], view]
+    return grams
+
+
+@kernel
+def _add_products(
+    block: Singles,
+    chosen: Array,
+    sources: Ints,
+    targets: Ints,
+    detail: Singles,
+    spread: Singles,
+    sums: Singles,
+) -> None:
+    """The transpose of applying the filters."""
+    rows = lanes(sums, OUTPUTS)
+    for k in range(len(detail)):
+        for view in range(VIEWS):
+            for pixel in range(detail.shape[1]):
+                spread[pixel] = detail[k, targets[view, pixel]]
+            values, atom = lanes(spread, OUTPUTS)[0], chosen[view, k]
+            for tap in range(TAPS):
+                rows[atom, tap] += block[np.uint64(sources[view, tap]), k] * values
