@@ -26,6 +26,7 @@ SUITES = [
     "objects",
     "detection",
     "restoration",
+    "everything",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

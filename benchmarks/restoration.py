@@ -80,7 +80,9 @@ def padded(method, psf, setting, picture):
         for _ in range(3):
             wide = convolve(wide, psf, mode="wrap")
             wide[:rows, :columns] = picture
-    return method(np.maximum(wide, 1e-6), psf, setting)[:rows, :columns]
+    top, left = rows // 2, columns // 2
+    centred = np.maximum(np.roll(wide, (top, left), (0, 1)), 1e-6)
+    return method(centred, psf, setting)[top : top + rows, left : left + columns]
 
 
 def kernels():

@@ -1,9 +1,11 @@
-"""Make the pictures in the docs from the bundled ones."""
+"""Make the pictures in the docs from the bundled ones, and from a NASA portrait."""
 
 from pathlib import Path
 
 import numpy as np
+import skimage.data
 from PIL import Image
+from scipy.ndimage import convolve
 
 import regioncov as rc
 from regioncov.media.drawing import overlay_heat
@@ -29,3 +31,23 @@ for corner, side, angle in [((15, 270), 80, 0), ((470, 20), 60, 60), ((470, 250)
     copy = copy.rotate(angle, Image.Resampling.BICUBIC, expand=True)
     table.paste(copy, corner, copy)
 save_beside(spoon, finder.find(np.array(table), limit=None).draw(table), "all.jpg")
+
+
+clean = skimage.data.astronaut()[60:240, 110:350] / 255
+random, bar = np.random.default_rng(0), np.eye(9) / 9
+noisy = clean + random.normal(0, 0.1, clean.shape)
+blurred = convolve(clean, bar[..., None]) + random.normal(0, 2 / 255, clean.shape)
+small = Image.fromarray((255 * clean).astype(np.uint8)).resize((80, 60))
+rows = [
+    [noisy, blurred, np.array(small.resize((240, 180))) / 255],
+    [rc.denoise(noisy), rc.deblur(blurred, bar), rc.upscale(small, 3) / 255],
+]
+sheet = np.vstack(
+    [
+        np.hstack([np.pad(p, ((2, 2), (2, 2), (0, 0)), constant_values=1) for p in row])
+        for row in rows
+    ]
+)
+Image.fromarray((255 * sheet.clip(0, 1)).astype(np.uint8)).save(
+    HERE.parent / "docs/restored.jpg", quality=90
+)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 
 from regioncov.matching.matches import Matches
@@ -39,3 +41,11 @@ def test_parts_are_suppressed_but_slanting_neighbours_are_not():
         (60, 40, 9, 4, 0.7, 45),
     )
     assert distinct(placed(pencil, beside, part).corners).tolist() == [0, 1]
+
+
+def test_a_notebook_shows_a_row_for_each_match():
+    one = np.ones(1)
+    found = Matches.placed(np.array([[20.0, 30]]), np.array([[10.0, 20]]), 0.9 * one, one, 0 * one)
+    cells = re.findall("<td>(.*?)</td>", found._repr_html_())
+    assert cells == ["15", "20", "25", "40", "0.900", "1.00", "0"]
+    assert "Matches: 0" in Matches.none()._repr_html_()

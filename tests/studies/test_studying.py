@@ -1,5 +1,7 @@
 import csv
+import html
 import os
+import re
 import shutil
 import signal
 
@@ -248,3 +250,9 @@ def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(folder,
             assert [line[:-6] for line in lines[0]] == [
                 line[:-6] for line in lines[1]
             ]  # Less the times.
+
+
+def test_a_notebook_shows_the_report_in_a_frame_of_its_own():
+    findings = rc.study([photo("coffee", 90), photo("rocket", 90)], transforms={"blur": [2]})
+    frame = re.fullmatch(r'<iframe sandbox srcdoc="([^"<]*)".*', findings._repr_html_())
+    assert html.unescape(frame[1]) == findings.report()

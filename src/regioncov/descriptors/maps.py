@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..media.pictures import LUMA, Picture, PictureLike, as_picture, check_finite
-from ..runtime.arrays import Floats, aligned, real_array, round_up
+from ..runtime.arrays import Floats, aligned, plain, real_array, round_up
 from ..runtime.pool import for_slices
 from ..spd.stacks import MAX_DIMENSION
 from .features import FIRST_BAND, FIRST_GABOR, LAB_B, LAB_L, Features, feature_codes
@@ -66,8 +66,7 @@ class FeatureSource:
         luma = sum(part[..., k].astype(np.float64) * weight for k, weight in enumerate(weights))
         top, left = max(-y0, 0), max(-x0, 0)
         after = y1 - y0 - top - part.shape[0], x1 - x0 - left - part.shape[1]
-        padded: Floats = np.pad(luma, ((top, after[0]), (left, after[1])), "edge")
-        return padded
+        return plain(np.pad(luma, ((top, after[0]), (left, after[1])), "edge"))
 
     def _copy_with_margin(self, x0: int, y0: int, out: Floats) -> None:
         """Past the picture's edge, the margin repeats the edge's pixels."""

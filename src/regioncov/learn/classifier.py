@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 import os
 from collections.abc import Callable
 from typing import Any, Self
@@ -10,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ..descriptors.features import Features
+from ..descriptors.features import Features, feature_names
 from ..media.archives import Archive
 from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Array, Floats, Progress
-from ..spd.stacks import metric_code, pack, unpack
+from ..spd.stacks import metric_code, pack, triangle_size, unpack
 from .batches import Pictures, encoded
 from .coding import CodingClassifier
 from .kernels import MAX_SAMPLES, Kernel
@@ -178,13 +179,18 @@ class ImageClassifier(ProbableClassifier):
         settings = archive.settings
         model = cls(**{name: settings[name] for name in ("method", "features", "metric", "seed")})
         model._check()
+        np.random.default_rng(operator.index(model.seed))  # Refuses a bad seed now, not on use.
         model.size_, classes = settings["size"], np.array(settings["classes"])
         model.white_ = float(settings["white"])
-        if not (0 < math.prod(model.size_) <= 8 * _LARGEST_FACE**2 and model.white_ > 0):
+        width, height = map(operator.index, model.size_)
+        if not (0 < width * height <= 8 * _LARGEST_FACE**2 and width > 0 and model.white_ > 0):
             raise ValueError("its settings are impossible")
         if model.method in _DEFAULTS:
             samples = archive.array("samples", np.float64, None, None, None)
             matrices = unpack(samples, math.isqrt(2 * samples.shape[2]))
+            names = feature_names(model._features)
+            if "channel0" not in names and triangle_size(len(names)) != samples.shape[2]:
+                raise ValueError("its features do not suit its samples")
             return model.fit_descriptors(
                 matrices, classes[archive.array("codes", np.int64, len(samples))]
             )
@@ -203,6 +209,8 @@ class ImageClassifier(ProbableClassifier):
             atoms = len(head.owners_)
             head.combinations_ = archive.array("combinations", np.float64, count, atoms)
             head.gram_ = archive.array("gram", np.float64, atoms, atoms)
+            if not np.allclose(head.gram_.diagonal(), 1):
+                raise ValueError("its atoms are impossible")
         head.kernel_, head.classes_ = kernel, classes
         model.head_, model.classes_, model.units_ = (
             head,

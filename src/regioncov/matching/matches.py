@@ -10,6 +10,7 @@ from ..media.drawing import displayable, draw_outlines
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Floats
 
+_SHOWN = 50
 _UNIT_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
@@ -87,6 +88,21 @@ class Matches:
             f"<Matches: {len(self)}, best at ({box}) with score {self.score[0]:.3f}, "
             f"scale {self.scale[0]:.2f}, angle {self.angle[0]:.0f}>"
         )
+
+    def _repr_html_(self) -> str:
+        """A table, for notebooks."""
+        titles = "".join(
+            f"<th>{title}</th>" for title in ("x0", "y0", "x1", "y1", "score", "scale", "angle")
+        )
+        values = np.column_stack([self.xyxy, self.score, self.scale, self.angle])[:_SHOWN]
+        row = (
+            "<tr>"
+            + "".join(f"<td>{{:z.{places}f}}</td>" for places in (0, 0, 0, 0, 3, 2, 0))
+            + "</tr>"
+        )
+        rows = "".join(row.format(*match) for match in values)
+        caption = f"Matches: {len(self)}; best score {self.best_score:.3f}"
+        return f"<table><caption>{caption}</caption><tr>{titles}</tr>{rows}</table>"
 
     def draw(self, image: PictureLike) -> Array:
         """Return an 8-bit RGB copy of the picture with the matches and their scores on it."""

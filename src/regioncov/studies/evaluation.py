@@ -2,25 +2,22 @@
 
 import functools
 import itertools
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..media.writing import protect_inputs, write_table
 from ..runtime.arrays import Floats
+from .results import Results
 from .scores import interval, pareto_front, successes
 from .trials import Case, Protocol, Setting
 
 Rows = list[dict[str, Any]]
 
-_TABLES = ("runs", "summary", "regressions")
-
 
 @dataclass(frozen=True, repr=False)
-class Evaluation:
+class Evaluation(Results):
     """Its tables are lists of rows, which `pandas.DataFrame` accepts.
 
     Attributes
@@ -41,6 +38,8 @@ class Evaluation:
     settings: list[Setting]
     protocol: Protocol
     outcomes: Rows
+
+    TABLES = ("runs", "summary", "regressions")
 
     def __repr__(self) -> str:
         return f"<Evaluation of {len(self.cases)} cases. {self.verdict}>"
@@ -159,20 +158,13 @@ class Evaluation:
             sentences.append(text + ".")
         return " ".join(sentences)
 
-    @staticmethod
-    def files_in(folder: Path) -> list[Path]:
-        return [folder / "report.html", *(folder / f"{name}.csv" for name in _TABLES)]
+    def inputs(self) -> list[Path]:
+        return [self.source]
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write runs.csv, summary.csv, regressions.csv and report.html, and return its path."""
-        from .evaluation_report import write_report
+    def report(self) -> str:
+        from .evaluation_report import report
 
-        report, *tables = self.files_in(Path(folder))
-        protect_inputs([report, *tables], [self.source])
-        for name, path in zip(_TABLES, tables, strict=True):
-            write_table(getattr(self, name), path)
-        write_report(self, report)
-        return report
+        return report(self)
 
 
 def label(setting: Setting) -> str:

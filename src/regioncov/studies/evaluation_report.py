@@ -1,7 +1,6 @@
 """The evaluation's HTML report."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -17,8 +16,8 @@ from .report import (
     Table,
     chart,
     new_chart,
+    page,
     picture,
-    write_page,
 )
 from .scores import OVERLAPS, successes
 from .trials import Setting, prepare
@@ -28,7 +27,7 @@ _CARD, _INSET = (336, 200), 72
 _FOUND = (255, 64, 200)
 
 
-def write_report(result: Evaluation, target: Path) -> None:
+def report(result: Evaluation) -> str:
     protocol = result.protocol
     about = [f"{len(result.cases)} cases in {len({case.group for case in result.cases})} groups"]
     about += [f"pictures reduced to {protocol.max_side} px"] * bool(protocol.max_side)
@@ -43,7 +42,7 @@ def write_report(result: Evaluation, target: Path) -> None:
     )
     sections = [part(result) for part in (_accuracy, _failures, _gallery, _regressions, _fronts)]
     text = "; ".join(about) + ". Every search is listed in runs.csv."
-    write_page(target, f"Evaluation of {result.source.name}", text, result.verdict, sections)
+    return page(f"Evaluation of {result.source.name}", text, result.verdict, sections)
 
 
 def _accuracy(result: Evaluation) -> Section:

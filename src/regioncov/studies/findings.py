@@ -1,20 +1,18 @@
 """The result of `study`: its tables, and what they recommend."""
 
 import functools
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from ..media.writing import write_table
 from ..runtime.arrays import Floats
 from .evaluation import Rows
 from .plan import Plan, Source
+from .results import Results
 
 
 @dataclass(frozen=True, repr=False)
-class Findings:
+class Findings(Results):
     """Its tables are lists of rows, which `pandas.DataFrame` accepts.
 
     Attributes
@@ -36,6 +34,8 @@ class Findings:
     shown: Source
     distances: Floats
     precisions: Floats
+
+    TABLES = ("among", "within")
 
     def __repr__(self) -> str:
         return f"<Findings on {self.pictures} pictures. {self.verdict}>"
@@ -95,16 +95,7 @@ class Findings:
             f"with a mean average precision of {best['map']:.0f}%."
         )
 
-    @staticmethod
-    def files_in(folder: Path) -> list[Path]:
-        return [folder / name for name in ("report.html", "among.csv", "within.csv")]
+    def report(self) -> str:
+        from .study_report import report
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write among.csv, within.csv and report.html, and return its path."""
-        from .study_report import write_report
-
-        report, among, within = self.files_in(Path(folder))
-        write_table(self.among, among)
-        write_table(self.within, within)
-        write_report(self, report)
-        return report
+        return report(self)

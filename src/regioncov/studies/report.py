@@ -1,10 +1,9 @@
-"""Self-contained HTML reports: their parts, and writing them."""
+"""Self-contained HTML reports: their parts, and the page."""
 
 import base64
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -12,7 +11,6 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from .. import __version__
-from ..media.writing import replacing
 from ..runtime.arrays import Array
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
@@ -81,16 +79,12 @@ def _address(buffer: io.BytesIO, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def write_page(
-    target: Path, title: str, about: str, verdict: str, sections: Iterable[Section]
-) -> None:
+def page(title: str, about: str, verdict: str, sections: Iterable[Section]) -> str:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
-    text = pages.get_template("report.html").render(
+    return pages.get_template("report.html").render(
         title=title,
         about=about,
         verdict=verdict,
         sections=[s for s in sections if any(s.parts)],
         version=__version__,
     )
-    with replacing(target) as partial:
-        partial.write_text(text, encoding="utf-8", errors="backslashreplace")

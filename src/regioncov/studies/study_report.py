@@ -1,7 +1,5 @@
 """The study's HTML report."""
 
-from pathlib import Path
-
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -9,13 +7,13 @@ from ..media.drawing import displayable
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats
 from .findings import Findings
-from .report import COLOURS, Illustration, Section, Table, chart, new_chart, picture, write_page
+from .report import COLOURS, Illustration, Section, Table, chart, new_chart, page, picture
 
 _THUMBNAIL = 150
 _SHOWN_VALUES = 5
 
 
-def write_report(result: Findings, target: Path) -> None:
+def report(result: Findings) -> str:
     plan = result.plan
     singular = "repaired" if plan.singular == "repair" else "reduced by pivoted QR"
     about = (
@@ -71,9 +69,7 @@ def write_report(result: Findings, target: Path) -> None:
         )
         parts = [strip, [chart(axes)], _precisions(result, 100 * table)]
         sections.append(Section(transform.name.capitalize(), text, parts))  # type: ignore[arg-type]
-    write_page(
-        target, "Which features and distance suit these pictures?", about, result.verdict, sections
-    )
+    return page("Which features and distance suit these pictures?", about, result.verdict, sections)
 
 
 def _thumbnail(changed: Picture, caption: str) -> Illustration:
