@@ -56,8 +56,9 @@ def scene(size, kind="colour"):
 
 
 def middle(size):
-    side = max(24, size[1] // 10)
-    return size[0] // 4 + 8, 8 + size[1] // 3, size[0] // 4 + 8 + side, 8 + size[1] // 3 + side
+    """A box that holds an icon of the screenshot."""
+    x, y, side = size[0] // 400 * 200 + 8, size[1] // 80 * 40 + 8, max(24, size[1] // 10)
+    return x, y, x + side, y + side
 
 
 def geometry():

@@ -2,12 +2,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 import regioncov as rc
 from regioncov.learn import ImageClassifier
+from regioncov.learn.summary import summary
+from regioncov.media.pictures import Picture
 from tests.helpers import photo
 from tests.learn.samples import textures
 
@@ -81,3 +84,15 @@ def test_mistakes_are_explained():
         model.predict(photo())
     with pytest.raises(ValueError, match=r"images\[1\] holds floats up to"):
         model.predict([pictures[0], pictures[1] * 1.0])
+
+
+def test_the_texture_summary_is_the_logarithm_of_its_features_moments():
+    picture, features = photo("coffee", 100) / 255, []
+    for blur in (0, 1, 2, 4, 8):
+        grey = gaussian_filter(rc.feature_map(picture, features="gray")[..., 0], blur)
+        values = rc.feature_map(grey, features="gray+d1+d2")
+        features.append(np.sqrt(values * (1 + blur) ** np.array([0, 1, 1, 2, 2, 2])))
+    features += [-np.diff(np.sqrt(picture)), np.ones_like(grey)]
+    samples = np.dstack(features).reshape(-1, 33)
+    expected = rc.embed(samples.T @ samples / len(samples) + 1e-4 * np.eye(33))
+    np.testing.assert_allclose(summary(Picture(picture))[: len(expected)], expected, atol=2e-3)

@@ -178,3 +178,9 @@ def test_dropping_compares_grey_pictures_on_one_channel(metric):
         rc.pairwise_distances(reduced, metric=metric),
         rtol=1e-8,
     )
+
+
+def test_a_large_matrix_alone_has_exactly_the_logarithm_that_it_has_in_a_batch():
+    matrices = random_spd(5, 30)
+    assert np.array_equal(rc.embed(matrices[0]), rc.embed(matrices)[0])
+    assert np.array_equal(rc.embed(matrices[:2]), rc.embed(matrices)[:2])

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..media.pictures import LUMA, Picture, PictureLike, as_picture, check_finite
 from ..runtime.arrays import Floats, aligned, plain, real_array, round_up
+from ..runtime.compiling import kernel
 from ..runtime.pool import for_slices
 from ..spd.stacks import MAX_DIMENSION
 from .features import FIRST_BAND, FIRST_GABOR, LAB_B, LAB_L, Features, feature_codes
@@ -125,7 +126,15 @@ def feature_map(image: PictureLike, *, features: Features = "tuzel") -> Floats:
 
     def work(rows: slice) -> None:
         for top, planes in source.bands(0, rows.start, width, rows.stop):
-            result[top : top + planes.shape[1]] = planes[:, :, :width].transpose(1, 2, 0)
+            _interleave(planes, result[top : top + planes.shape[1]])
 
     for_slices(work, height, 128)
     return result
+
+
+@kernel
+def _interleave(planes: Floats, out: Floats) -> None:
+    for y in range(len(out)):
+        for x in range(out.shape[1]):
+            for i in range(len(planes)):
+                out[y, x, i] = planes[i, y, x]

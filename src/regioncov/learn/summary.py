@@ -8,20 +8,26 @@ edges do not rule.
 import math
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from ..descriptors.maps import FeatureSource
-from ..estimators.columns import empty_columns, products
+from ..estimators.columns import products
 from ..media.pictures import Picture
-from ..runtime.arrays import Floats, Singles
+from ..runtime.arrays import Floats, Singles, aligned, plain, round_up
+from ..runtime.compiling import kernel
+from ..runtime.lanes import full, lanes, sqrt, where
 from ..spd.distances import embed
+from ..spd.stacks import triangle_size
 from .regions import grid
 
-TEXTURE_SIZE, SIZE = 33 * 34 // 2, 33 * 34 // 2 + 16 * (20 * 21 // 2)
+_TEXTURE_D, _LAYOUT_D, _GRID = 33, 20, 4
+TEXTURE_SIZE = triangle_size(_TEXTURE_D)
+SIZE = TEXTURE_SIZE + _GRID**2 * triangle_size(_LAYOUT_D)
 
 _SIDES = (32, 256)
 _TEXTURE_BLURS, _TEXTURE_RIDGE = (0, 1, 2, 4, 8), 1e-4
 _LAYOUT_SIDE, _LAYOUT_BLURS, _LAYOUT_RIDGE = 64, (0, 2), 1e-3
+_WIDTH, _BLUR_WIDTH = 16, 64
+_BAND_PIXELS = 2048  # Then all the features of a band stay in cache.
 
 
 def summary(picture: Picture) -> Singles:
@@ -37,41 +43,77 @@ def summary(picture: Picture) -> Singles:
 
 
 def _texture(picture: Picture) -> Floats:
-    red, green, blue = np.sqrt(np.maximum(_planes(picture, "rgb"), 0))
-    parts = [_rooted(picture, blur, "gray+d1+d2", [0, 1, 1, 2, 2, 2]) for blur in _TEXTURE_BLURS]
-    planes = np.concatenate([*parts, [red - green, green - blue, np.ones_like(red)]])
-    return _embedded(planes.reshape(1, len(planes), -1), _TEXTURE_RIDGE)[0]  # type: ignore[no-any-return]
+    grey, whole = picture.in_grey(), (0, 0, picture.width, picture.height)
+    sources = [FeatureSource(_blurred(grey, blur), "gray+d1+d2") for blur in _TEXTURE_BLURS]
+    sources.append(FeatureSource(picture, "rgb"))
+    gains = [np.power(1.0 + blur, [0, 1, 1, 2, 2, 2]) for blur in _TEXTURE_BLURS] + [np.ones(3)]
+    moments, planes = np.zeros((_TEXTURE_D, _TEXTURE_D)), np.empty((0, 0, 0))
+    for bands in zip(*(s.bands(*whole, s.d * _BAND_PIXELS) for s in sources), strict=True):
+        if planes.shape[1:] != bands[0][1].shape[1:]:
+            planes = aligned(_TEXTURE_D, *bands[0][1].shape[1:])
+        for index, (_, band) in enumerate(bands):
+            _take_roots(band, gains[index], planes[6 * index :])
+        planes[-3] -= planes[-2]
+        planes[-2] -= planes[-1]
+        planes[-1], planes[:, :, picture.width :] = 1, 0
+        moments += products(planes.reshape(1, _TEXTURE_D, -1))[0]
+    return embed(moments / (picture.width * picture.height) + _TEXTURE_RIDGE * np.eye(_TEXTURE_D))
 
 
 def _layout(picture: Picture) -> Floats:
-    plain = _planes(picture, "xy+rgb")
-    plain[:2] /= _LAYOUT_SIDE
-    parts = [
-        _rooted(picture, blur, "signed+d1+d2", [1, 1, 1, 1, 2, 2, 2]) for blur in _LAYOUT_BLURS
-    ]
-    planes = np.concatenate([plain, *parts, np.ones_like(plain[:1])])
-    corners = grid(_LAYOUT_SIDE, _LAYOUT_SIDE, 4, span=2)[:, :2].tolist()
-    side = 2 * _LAYOUT_SIDE // 5 + 1
-    boxes = np.stack([planes[:, y : y + side, x : x + side] for x, y in corners])
-    return _embedded(boxes.reshape(*boxes.shape[:2], -1), _LAYOUT_RIDGE)
+    def features(source: Picture, names: str) -> Floats:
+        return next(FeatureSource(source, names).bands(0, 0, _LAYOUT_SIDE, _LAYOUT_SIDE))[1]
+
+    planes = aligned(_LAYOUT_D, _LAYOUT_SIDE, _LAYOUT_SIDE)
+    planes[:5], planes[-1] = features(picture, "xy+rgb"), 1
+    planes[:2] /= _LAYOUT_SIDE
+    for index, blur in enumerate(_LAYOUT_BLURS):
+        derivatives = features(_blurred(picture.in_grey(), blur), "signed+d1+d2")
+        _take_roots(
+            derivatives, np.power(1.0 + blur, [1, 1, 1, 1, 2, 2, 2]), planes[5 + 7 * index :]
+        )
+    side = 2 * _LAYOUT_SIDE // (_GRID + 1) + 1
+    samples, moments = aligned(1, _LAYOUT_D, round_up(side**2, _WIDTH), zero=True), []
+    for x, y in grid(_LAYOUT_SIDE, _LAYOUT_SIDE, _GRID, span=2)[:, :2].tolist():
+        samples[0, :, : side**2].reshape(-1, side, side)[:] = planes[:, y : y + side, x : x + side]
+        moments.append(products(samples)[0])
+    return embed(np.divide(moments, side**2) + _LAYOUT_RIDGE * np.eye(_LAYOUT_D))
 
 
-def _rooted(picture: Picture, blur: float, features: str, orders: list[int]) -> Floats:
-    grey = picture.in_grey()
-    planes = _planes(
-        grey.with_pixels(gaussian_filter(grey.floats(np.float32), (blur, blur, 0))), features
-    )
-    planes *= np.power(1.0 + blur, orders)[:, None, None]
-    return np.copysign(np.sqrt(np.abs(planes)), planes, out=planes)
+def _blurred(grey: Picture, deviation: int) -> Picture:
+    """By a Gaussian cut at four deviations, with the edges mirrored."""
+    if not deviation:
+        return grey
+    reach, width = 4 * deviation, round_up(grey.width, _BLUR_WIDTH)
+    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
+    around = ((reach, reach), (reach, reach + width - grey.width))
+    padded = plain(np.pad(grey.floats(np.float32)[..., 0], around, "symmetric"), np.float32)
+    passed = aligned(len(padded), width, dtype=np.float32)
+    _blur(padded, (taps / taps.sum()).astype(np.float32), passed)
+    return grey.with_pixels(passed[: grey.height, : grey.width, None])
 
 
-def _planes(picture: Picture, features: str) -> Floats:
-    bands = FeatureSource(picture, features).bands(0, 0, picture.width, picture.height, 2**40)
-    return next(bands)[1][:, :, : picture.width]
+@kernel
+def _blur(padded: Singles, taps: Singles, out: Singles) -> None:
+    source, result = lanes(padded, _BLUR_WIDTH), lanes(out, _BLUR_WIDTH)
+    for x in range(0, out.shape[1], _BLUR_WIDTH):
+        for y in range(len(out)):
+            total = full(result, 0.0)
+            for t in range(len(taps)):
+                total += taps[t] * source[y, x + t]
+            result[y, x] = total
+        for y in range(len(out) - len(taps) + 1):
+            total = full(result, 0.0)
+            for t in range(len(taps)):
+                total += taps[t] * result[y + t, x]
+            result[y, x] = total
 
 
-def _embedded(samples: Floats, ridge: float) -> Floats:
-    count, d, length = samples.shape
-    padded = empty_columns(count, d, length)
-    padded[:, :, :length] = samples
-    return embed(products(padded) / length + ridge * np.eye(d))
+@kernel
+def _take_roots(planes: Floats, gains: Floats, out: Floats) -> None:
+    values, result = lanes(planes, _WIDTH), lanes(out, _WIDTH)
+    for i in range(len(planes)):
+        for y in range(planes.shape[1]):
+            for x in range(0, planes.shape[2], _WIDTH):
+                root = sqrt(gains[i] * abs(values[i, y, x]))
+                result[i, y, x] = where(values[i, y, x] < 0.0, -root, root)

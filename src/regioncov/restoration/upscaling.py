@@ -17,20 +17,16 @@ def interpolated(plane: Singles, factor: int) -> Singles:
 
 
 def upscaled(planes: Singles, atoms: Atoms, retrieval: str) -> Singles:
-    """(channels, H, W) planes. The first, which spans about 0 to 1, chooses the filters of all."""
-    channels, height, width = planes.shape
-    factor, padded = (
-        atoms.factor,
-        np.pad(planes, ((0, 0), (REACH, REACH), (REACH, REACH)), "symmetric"),
-    )
+    """(channels, H, W) planes. Only the first, which spans about 0 to 1, gains from the atoms."""
+    _, height, width = planes.shape
+    factor, padded = atoms.factor, np.pad(planes[0], REACH, "symmetric")
     result = np.stack(list(imap(lambda plane: interpolated(plane, factor), planes)))
-    squares = result.reshape(channels, height, factor, width, factor).transpose(0, 1, 3, 2, 4)
+    squares = result[0].reshape(height, factor, width, factor).swapaxes(1, 2)
 
     def work(rows: slice) -> None:
-        blocks = [block_of(plane, rows.start, rows.stop) for plane in padded]
-        chosen = atoms.retrieve(blocks[0], retrieval)
-        for block, out in zip(blocks, squares[:, rows], strict=True):
-            out += atoms.detail(block, chosen)[: len(out) * width].reshape(out.shape)
+        block, out = block_of(padded, rows.start, rows.stop), squares[rows]
+        detail = atoms.detail(block, atoms.retrieve(block, retrieval))
+        out += detail[: len(out) * width].reshape(out.shape)
 
     for_slices(work, height, max(1, _PATCHES_AT_ONCE // width))
     return result

@@ -166,7 +166,9 @@ class Store:
         if len(pictures) % 8 or len(vectors) != len(pictures) // 8 * recipe.row_type.itemsize:
             raise self._damaged("a block has the wrong length")
         rows = np.frombuffer(vectors, recipe.row_type)
-        limit = 0.01 * np.sqrt(np.finfo(rows.dtype).max)  # So that sums of squares stay finite.
+        limit = 0.01 * np.sqrt(
+            np.finfo(f"f{rows.itemsize}").max
+        )  # So that sums of squares stay finite.
         if not -limit < rows.min(initial=0) <= rows.max(initial=0) < limit:
             raise self._damaged("a block holds impossible numbers")
         return np.frombuffer(pictures, "<i8"), rows

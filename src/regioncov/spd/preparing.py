@@ -35,6 +35,7 @@ from .stacks import (
 )
 
 _ASYMMETRY = 1e-5  # As a correlation; products formed in float32 stay below it.
+_FEW, _LARGE = 2, 20
 _SQRT2 = math.sqrt(2)
 
 
@@ -96,7 +97,11 @@ def _fill_rows(
     form = RIEMANN if metric == LOGEUCLID else metric
     outcome = _prepare_rows(source, trusted, form, rows, *scratch)
     if metric == LOGEUCLID and outcome[1] == SOUND:
-        _take_logarithms(rows, rows[:0], False, rows, *scratch)
+        d = len(scratch.square)
+        if 0 < len(rows) <= _FEW and d >= _LARGE:
+            _take_few_logarithms(rows, aligned(triangle_size(d), _FEW), aligned(d + 1, d, _FEW))
+        else:
+            _take_logarithms(rows, rows[:0], False, rows, *scratch)
     return outcome
 
 
@@ -205,3 +210,17 @@ def _take_logarithms(
         logarithm(factor, saturate, lanes(square, LANES), lanes(vectors[0], LANES), factor, d)
         _weigh_off_diagonal(factor, d)
         scatter(triangles[0], rows, first)
+
+
+@kernel
+def _take_few_logarithms(rows: Floats, entries: Floats, square: Floats) -> None:
+    """The same steps on narrow lanes, since full ones of a large matrix overflow the cache."""
+    d, factor = square.shape[1], triangle(entries, _FEW)
+    for entry in range(len(entries)):
+        for lane in range(_FEW):
+            entries[entry, lane] = rows[min(lane, len(rows) - 1), entry]
+    logarithm(factor, False, lanes(square, _FEW), lanes(square[d], _FEW), factor, d)
+    _weigh_off_diagonal(factor, d)
+    for lane in range(len(rows)):
+        for entry in range(len(entries)):
+            rows[lane, entry] = entries[entry, lane]
