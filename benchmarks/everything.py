@@ -22,7 +22,7 @@ from sklearn.covariance import ledoit_wolf
 import regioncov as rc
 from regioncov.learn import Detector, ImageClassifier, KernelKMeans
 from regioncov.media.recording import recording
-from regioncov.media.writing import write_table
+from regioncov.media.spreadsheets import write_table
 
 from . import inputs
 from .measuring import duration, seconds

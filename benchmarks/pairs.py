@@ -8,8 +8,8 @@ import numpy as np
 
 import regioncov as rc
 from regioncov.media.boxes import iou
+from regioncov.media.spreadsheets import write_table
 from regioncov.media.tables import Column, read_boxes
-from regioncov.media.writing import write_table
 from regioncov.studies.scores import successes
 
 from .rivals import match_template

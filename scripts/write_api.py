@@ -7,7 +7,12 @@ from pathlib import Path
 
 import regioncov as rc
 from regioncov import learn
+from regioncov.retrieval.index import Changes, Hit
+from regioncov.studies.evaluation import Evaluation
+from regioncov.studies.findings import Findings
 
+PROPERTIES = {"center", "xyxy"}
+RESULTS = (Changes, Evaluation, Findings, Hit)
 PAGE = Path(__file__).parents[1] / "docs/api.md"
 METHODS = {
     *("add", "draw", "duplicates", "find", "fit", "heatmap", "predict", "predict_proba", "query"),
@@ -35,6 +40,9 @@ def entry(name, item):
         if method in METHODS:
             about = textwrap.indent(text(function), "  ").strip()
             methods.append(f"- {signature('.' + method, function)}{': ' * bool(about)}{about}")
+    for attribute, value in inspect.getmembers(item, lambda value: isinstance(value, property)):
+        if attribute in PROPERTIES:
+            methods.append(f"- `.{attribute}`: {text(value)}")
     return "\n\n".join(filter(None, [*parts, "\n".join(methods)]))
 
 
@@ -48,6 +56,7 @@ def page():
         parts += [
             entry(name, getattr(module, name)) for name in sorted(module.__all__, key=str.lower)
         ]
+    parts += ["## Results", *(entry(kind.__name__, kind) for kind in RESULTS)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -48,7 +48,8 @@ def encode(path, frames, codec="libx264", layout="yuv420p", rotation=None, times
     options = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     with av.open(f"file:{path}", "w", container_options=options) as file:
         stream = file.add_stream(codec, 25, {"crf": "14", "g": "10", "b": "2M"})
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], layout
+        coder = stream.codec_context
+        coder.height, coder.width, coder.pix_fmt = *frames[0].shape[:2], layout
         tick = stream.codec_context.time_base = Fraction(1, 1000 if times else 25)
         if rotation:
             stream.set_display_rotation(rotation[0], hflip=rotation[1])

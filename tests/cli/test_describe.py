@@ -9,7 +9,7 @@ def test_json_holds_the_python_result(run):
     done = run("describe", "scene.png", "--box", "0,0,9,9", "--box", "5,6,50,60", "--json")
     records = [json.loads(line) for line in done.stdout.splitlines()]
     assert records[1]["features"] == rc.feature_names()
-    expected = rc.describe("scene.png", [record["box"] for record in records])
+    expected = rc.describe("scene.png", [record["xyxy"] for record in records])
     np.testing.assert_array_equal([record["covariance"] for record in records], expected)
 
 

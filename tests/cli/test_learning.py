@@ -1,10 +1,14 @@
 import csv
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+import regioncov as rc
 from regioncov.media.boxes import iou
 from tests.learn.samples import signs, textures
 
@@ -63,3 +67,27 @@ def test_mistakes_are_explained(run, classes, words, cause):
     result = run(*words)
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_a_folder_with_no_usable_picture_is_an_error(run):
+    for name in "ab":
+        Path("bad", name).mkdir(parents=True)
+        Path("bad", name, "1.png").write_text("x")
+    result = run("train", "bad", "--out", "model")
+    assert (result.exit_code, "no pictures to learn from" in result.stderr) == (2, True)
+
+
+def test_names_survive_an_ascii_locale(run, classes):
+    def command(*words):
+        ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+        words = [sys.executable, "-m", "regioncov", *words]
+        return subprocess.run(
+            words, env=os.environ | ascii_only, capture_output=True, check=True
+        ).stdout
+
+    command("train", "classes", "--out", "model")
+    assert "=gräs <b>" in rc.load("model").classes_
+    Path("scene.png").rename("é猫.png")
+    assert json.loads(command("predict", "model", "é猫.png", "--json"))["image"] == "é猫.png"
+    Path("found.csv").write_bytes(command("find", "example.png", "é猫.png", "--csv"))
+    assert b"1 boxes in 1 pictures" in command("train", "found.csv", "--out", "model")

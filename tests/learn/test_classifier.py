@@ -54,12 +54,21 @@ def test_single_pictures_mixed_sizes_grey_alpha_and_flat_ones_all_work(method):
     ]
 
 
-@pytest.mark.parametrize("convert", [lambda p: p.astype(np.uint16) * 3, lambda p: p * 1.0])
-def test_pictures_are_seen_in_the_range_that_training_used(convert):
+RANGES = [
+    lambda p: p,
+    lambda p: p.astype(np.uint16) * 4,
+    lambda p: p * np.uint16(257),
+    lambda p: p * 1.0,
+    lambda p: p / 255,
+]
+
+
+@pytest.mark.parametrize("training", RANGES)
+def test_training_and_prediction_may_be_in_any_ranges(training):
     (known, labels), asked = textures(), textures(seed=1)[0]
-    expected = ImageClassifier().fit(known, labels).predict_proba(asked)
-    model = ImageClassifier().fit(map(convert, known), labels)
-    np.testing.assert_allclose(model.predict_proba(map(convert, asked)), expected, atol=0.05)
+    model = ImageClassifier().fit(map(training, known), labels)
+    for prediction in RANGES:
+        assert model.score(map(prediction, asked), labels) == 1
 
 
 def test_the_method_can_be_searched_for():
@@ -82,8 +91,8 @@ def test_mistakes_are_explained():
     model = ImageClassifier().fit(pictures, labels)
     with pytest.raises(TypeError, match=r"\[image\]"):
         model.predict(photo())
-    with pytest.raises(ValueError, match=r"images\[1\] holds floats up to"):
-        model.predict([pictures[0], pictures[1] * 1.0])
+    with pytest.raises(ValueError, match="label at 5 is missing"):
+        model.fit(pictures, [*labels[:5], np.nan])
 
 
 def test_the_texture_summary_is_the_logarithm_of_its_features_moments():

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.signal import correlate
+from sklearn.neural_network import MLPClassifier
 
 import regioncov as rc
 from regioncov.learn import Detector
@@ -107,3 +108,12 @@ def test_mistakes_are_explained():
         Detector().fit([picture], [[]])
     with pytest.raises(ValueError, match=r"images\[0\].*not x, y, w, h"):
         Detector().fit([picture], [[[100, 100, 40, 30]]])
+
+
+def test_ctrl_c_in_the_perceptron_is_not_swallowed(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        Detector().fit(*zip(signs(0), strict=True))

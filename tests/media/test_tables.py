@@ -1,8 +1,8 @@
 import pytest
 from PIL import Image
 
+from regioncov.media.spreadsheets import write_table
 from regioncov.media.tables import read_boxes
-from regioncov.media.writing import write_table
 
 CLEAN = "image,x0,y0,x1,y1\nsub/café.png,1.5,2,1030,40\n"
 
@@ -78,3 +78,9 @@ def test_what_cannot_be_understood_is_an_error(read, text, cause):
 def test_written_text_is_never_a_formula(tmp_path):
     write_table([{"name": "=1+1", "value": -0.5, "none": None}], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == ["name,value,none", "'=1+1,-0.5,"]
+
+
+def test_a_short_utf_8_table_is_not_taken_for_another_encoding(tmp_path):
+    Image.new("L", (99, 99)).save(tmp_path / "é猫.png")
+    (tmp_path / "a.csv").write_text("image,x0,y0,x1,y1\né猫.png,5.0,4.0,33.0,77.0\n", "utf-8")
+    assert read_boxes(tmp_path / "a.csv")[0].pictures[0].name == "é猫.png"

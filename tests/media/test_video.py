@@ -123,3 +123,26 @@ def test_a_folder_is_read_in_numeric_order_without_its_subfolders(tmp_path):
     assert [frame[0, 0] for frame in rc.read_video(tmp_path, start=1)] == list(range(2, 13))
     with pytest.raises(ValueError, match="12 frames, so it has no frame 12"):
         next(rc.read_video(tmp_path, start=12))
+
+
+def test_a_bad_picture_in_a_folder_costs_only_its_own_frame(tmp_path):
+    for number in range(5):
+        Image.new("L", (4, 4), number).save(tmp_path / f"{number}.png")
+    (tmp_path / "2.png").write_bytes(b"")
+    frames = []
+    with pytest.raises(ValueError, match=r"2\.png is empty"):
+        frames.extend(open_video(tmp_path).frames())
+    assert [(frame.number, frame.pixels[0, 0]) for frame in frames] == [
+        (k, k) for k in (0, 1, 3, 4)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "duration"), [("a.gif", 0), ("a.webp", 100), ("a.png", 100), ("a.tif", 0)]
+)
+def test_the_pages_of_a_picture_are_frames(tmp_path, name, duration):
+    first, *rest = map(Image.fromarray, panning(6))
+    first.save(tmp_path / name, save_all=True, append_images=rest, duration=duration)
+    frames = list(open_video(tmp_path / name).frames(2))
+    assert [1000 * frame.time for frame in frames] == [k * (duration or 40) for k in range(2, 6)]
+    assert error([frame.pixels[..., :3] for frame in frames], panning(6)[2:]) < 6

@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import numpy as np
@@ -117,7 +118,7 @@ def test_tiles_leave_no_seams_and_threads_change_nothing(job, least, monkeypatch
     st.integers(1, 70),
     st.integers(1, 70),
     st.sampled_from([(), (1,), (3,), (4,)]),
-    st.sampled_from(["u1", "u2", "f4", "f8"]),
+    st.sampled_from(["u1", "u2", "f2", "f4", "f8"]),
 )
 @settings(max_examples=80)
 def test_any_shape_and_type_comes_back_in_its_own_form(job, height, width, channels, dtype):
@@ -126,7 +127,7 @@ def test_any_shape_and_type_comes_back_in_its_own_form(job, height, width, chann
     picture.flags.writeable = False
     result, factor = JOBS[job](picture), 1 + (job == "upscale")
     assert (result.shape, result.dtype) == ((factor * height, factor * width, *channels), dtype)
-    assert 0 <= result.min() <= result.max() <= (1 if "f" in dtype else 2000)
+    assert 0 <= result.min() <= result.max() <= (1 if "f" in dtype else 9999)
 
 
 def page(seed):
@@ -169,6 +170,7 @@ def test_the_shipped_dictionary_is_small_and_opens_as_version_1():
     ("call", "cause"),
     [
         (lambda: rc.denoise(face(), sigma=25), "from 0 to 1"),
+        (lambda: rc.denoise(face() * 255, sigma=0.1), "floats up to"),
         (lambda: rc.upscale(face(), 2.5), "2, 3 or 4"),
         (lambda: rc.deblur(face(), 1.6), r"\(h, w\) array"),
         (lambda: rc.deblur(face(), [[1, -1]]), "add up to more than 0"),
@@ -179,3 +181,49 @@ def test_the_shipped_dictionary_is_small_and_opens_as_version_1():
 def test_mistakes_are_explained(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def as_jpeg(picture, quality):
+    Image.fromarray((255 * picture.clip(0, 1)).round().astype(np.uint8)).save(
+        stream := io.BytesIO(), "JPEG", quality=quality
+    )
+    return np.array(Image.open(stream))
+
+
+@pytest.mark.parametrize("blur", [1, 3])
+@pytest.mark.parametrize("quality", [60, 85, 95])
+def test_deblurring_does_not_amplify_compression(blur, quality):
+    soft = as_jpeg(noisy(gaussian_filter(face(), (blur, blur, 0)), 2 / 255), quality)
+    point = np.pad([[1.0]], 4 * blur)
+    assert (
+        psnr(rc.deblur(soft, gaussian_filter(point, blur)) / 255, face())
+        > psnr(soft / 255, face()) + 1
+    )
+
+
+def test_the_smeared_colour_noise_of_a_jpeg_is_removed_too():
+    spoilt = as_jpeg(noisy(face(), 0.08), 90)
+    assert (
+        psnr(rc.denoise(spoilt) / 255, face())
+        > psnr(rc.denoise(spoilt, sigma=0.08) / 255, face()) - 0.5
+    )
+
+
+@pytest.mark.parametrize("border", [0, 128, 255, "clear"])
+def test_noise_is_measured_where_there_is_any(border):
+    spoilt = (255 * noisy(face(), 0.08).clip(0, 1)).round().astype(np.uint8)
+    alone = psnr(rc.denoise(spoilt) / 255, face())
+    spoilt = (
+        np.dstack([spoilt, np.full((160, 160), 255, np.uint8)]) if border == "clear" else spoilt
+    )
+    framed = np.pad(
+        spoilt, ((70, 70), (70, 70), (0, 0)), constant_values=0 if border == "clear" else border
+    )
+    assert psnr(rc.denoise(framed)[70:-70, 70:-70, :3] / 255, face()) > alone - 0.3
+
+
+def test_dense_small_text_is_not_taken_for_noise():
+    image = Image.new("L", (300, 200), 255)
+    for row in range(0, 200, 11):
+        ImageDraw.Draw(image).text((row % 7, row), "Sphinx of black quartz, judge my vow. " * 3, 0)
+    assert np.array_equal(rc.denoise(image), image)

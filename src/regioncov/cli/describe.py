@@ -42,7 +42,7 @@ def describe(
         matrices = describing.describe(picture, chosen, features=features, estimator=estimator)
         names = feature_names(features, channels=picture.channels)
         return [
-            {"image": picture.name, "box": box, "features": names, "covariance": matrix}
+            {"image": picture.name, "xyxy": box, "features": names, "covariance": matrix}
             for box, matrix in zip(chosen.tolist(), matrices.tolist(), strict=True)
         ]
 
@@ -57,7 +57,7 @@ def describe(
 def _show_table(record: dict[str, Any]) -> None:
     names = record["features"]
     margin = max(map(len, names))
-    show(f"{printable(record['image'])}  box {','.join(map(str, record['box']))}")
+    show(f"{printable(record['image'])}  box {','.join(map(str, record['xyxy']))}")
     show(" " * margin + "".join(f" {name:>11}" for name in names))
     for name, row in zip(names, record["covariance"], strict=True):
         show(f"{name:<{margin}}" + "".join(f" {value:z11.4g}" for value in row))

@@ -5,7 +5,16 @@ from typing import Any
 
 import click
 
-from .options import NAMES, NUMBERS, PATH, given, json_option, scheduler_option, threads_option
+from .options import (
+    NAMES,
+    NUMBERS,
+    PATH,
+    given,
+    json_option,
+    scheduler_option,
+    seed_option,
+    threads_option,
+)
 from .terminal import Bar, say, show_json, show_table
 
 
@@ -26,7 +35,7 @@ from .terminal import Bar, say, show_json, show_table
     "--exhaustive", is_flag=True, help="For classic: apply the estimator to every window."
 )
 @click.option("--context", is_flag=True, help="Show the search what surrounds the example's box.")
-@click.option("--seed", type=int, help="For the noise.  [default: 0]")
+@seed_option
 @json_option
 @scheduler_option
 @threads_option

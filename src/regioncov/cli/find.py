@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     "--limit", type=click.IntRange(1), help="The most matches in a picture.  [default: 1]"
 )
 @click.option("--all", "every", is_flag=True, help="Give every match.")
-@click.option("--threshold", type=float, help="The least score; 0 always gives the best candidate.")
+@click.option("--threshold", type=float, help="The least score; 0 gives the best candidate.")
 @click.option("--method", type=click.Choice(["cells", "classic"]), help="[default: cells]")
 @click.option("--features", help="For classic: such as xy+rgb+d1.  [default: tuzel]")
 @click.option("--metric", type=METRIC, help="For classic.  [default: riemann]")
@@ -124,7 +124,7 @@ def _draw_heatmap(finders: list["Finder"], image: Any, target: Path) -> None:
 
     from ..matching.scene import Scene
     from ..media.drawing import displayable, overlay_heat
-    from ..media.writing import write_image
+    from ..media.encoding import write_image
 
     scene = Scene(image)
     heat = functools.reduce(np.maximum, (finder.heatmap(scene) for finder in finders))

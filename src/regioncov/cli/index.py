@@ -29,6 +29,7 @@ def index(
     failures = Failures()
     with Index(db, **recipe) as opened, Bar("Indexing") as bar:
         if remove:
+            db.stat()  # A mistyped name is an error, not an empty index.
             counts = {"dropped": opened.remove(folders)}
         else:
             counts = opened.add(

@@ -63,9 +63,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    compiling = logging.getLogger("regioncov.compiling")
-    compiling.setLevel(logging.INFO)
-    compiling.addHandler(_CompilingNotice())
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        # Results that go to a file must name the same pictures when they are read back.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    logging.getLogger("regioncov").setLevel(logging.INFO)
+    logging.getLogger("regioncov.compiling").addHandler(_CompilingNotice())
+    logging.getLogger("regioncov.restoration").addHandler(logging.StreamHandler())
     warnings.filterwarnings("ignore", module="PIL")  # Remarks on metadata that we do not use.
     try:
         cli(prog_name="regioncov")

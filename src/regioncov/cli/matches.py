@@ -34,8 +34,8 @@ def print_matches(rows: Rows, image: Path, found: dict[Path, "Matches"], key: st
 
 def draw_matches(found: dict[Path, "Matches"], image: Any, target: Path) -> None:
     from ..media.drawing import displayable, draw_outlines
+    from ..media.encoding import write_image
     from ..media.pictures import as_picture
-    from ..media.writing import write_image
 
     corners, labels = [], []
     for example, matches in found.items():

@@ -56,6 +56,9 @@ NAMES = Names()
 BOX = Numbers("x0,y0,x1,y1", 4)
 NUMBERS = Numbers("a,b,... or first:last:step")
 
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), help="For whatever is random.  [default: 0]"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
 

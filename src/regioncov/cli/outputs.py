@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..media.writing import WRITABLE_SUFFIXES
+from ..media.encoding import WRITABLE_SUFFIXES
 
 
 def check_file(out: Path) -> None:
@@ -31,6 +31,7 @@ def plan_outputs(out: Path | None, pictures: list[Path], *, several: bool) -> di
     if not out.is_dir() and (writable or out.exists()):
         raise ValueError(f"{out} names a file, but with several pictures it must be a folder.")
     full = [Path(os.path.normpath(picture.absolute())) for picture in pictures]
+    full = [Path(*picture.parts[1:]) for picture in full]  # They may be on different drives.
     root = os.path.commonpath([picture.parent for picture in full])
     targets: dict[Path, Path] = {}
     taken: set[str] = set()

@@ -69,6 +69,6 @@ def _classify(model: Any, paths: list[Path], described: Any, rows: Rows) -> None
     while batch := list(itertools.islice(described, _AT_ONCE)):
         indices, descriptors = zip(*batch, strict=True)
         shares = model.proba_of_descriptors(np.stack(descriptors))
-        labels, scores = model.classes_[shares.argmax(axis=1)].tolist(), shares.max(axis=1).tolist()
+        labels, scores = model.likeliest(shares).tolist(), shares.max(axis=1).tolist()
         for index, label, score in zip(indices, labels, scores, strict=True):
             rows.add({"image": paths[index], "label": label, "score": score})

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from .options import PATH, threads_option
+from .options import PATH, given, seed_option, threads_option
 from .terminal import ERROR, Bar, Failures
 
 _OUT = click.option("--out", type=PATH, required=True, help="Where to write the result.")
@@ -88,10 +88,10 @@ def upscale(picture: Path, factor: int, dictionary: Path | None, out: Path) -> N
 
 @restore.command()
 @click.argument("pictures", type=PATH, nargs=-1, required=True)
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="[default: 0]")
+@seed_option
 @_OUT
 @threads_option
-def learn(pictures: tuple[Path, ...], seed: int, out: Path) -> None:
+def learn(pictures: tuple[Path, ...], seed: int | None, out: Path) -> None:
     """Learn a dictionary for `upscale` from sharp, clean PICTURES, which are files or folders."""
     from ..media.folders import list_pictures
     from ..media.writing import protect_inputs
@@ -102,16 +102,17 @@ def learn(pictures: tuple[Path, ...], seed: int, out: Path) -> None:
     check_file(out)
     protect_inputs([out], paths)
     with Bar("Learning") as bar:
-        PatchDictionary().fit(paths, seed=seed, on_error=failures, progress=bar).save(out)
+        PatchDictionary().fit(paths, **given(seed=seed), on_error=failures, progress=bar).save(out)
     sys.exit(ERROR if failures.count else 0)
 
 
 def _convert(
     change: Callable[..., Any], source: Path, out: Path, other: Path | None = None
 ) -> None:
+    from ..media.encoding import check_holds, write_image
     from ..media.pictures import Picture
     from ..media.reading import colour_profile
-    from ..media.writing import check_holds, protect_inputs, write_image
+    from ..media.writing import protect_inputs
     from .outputs import plan_outputs
 
     target = plan_outputs(out, [source], several=False)[source]

@@ -5,38 +5,39 @@ from pathlib import Path
 
 import click
 
-from .options import BOX, PATH, json_option, threads_option
-from .terminal import NOTHING_FOUND, Bar, say, show_json, show_table
+from .options import BOX, PATH, format_options, given, threads_option
+from .terminal import NOTHING_FOUND, Bar, Rows, say
 
 
 @click.command(short_help="Search an index for a picture, or for duplicates.")
 @click.argument("picture", type=PATH, required=False)
 @click.option("--db", type=PATH, required=True, help="The index's file.")
-@click.option("-k", "--k", "k", type=int, default=10, show_default=True, help="How many hits.")
+@click.option("-k", "--k", "k", type=int, help="How many hits.  [default: 10]")
 @click.option("--box", type=BOX, help="Search for this part of the picture.")
 @click.option("--duplicates", is_flag=True, help="List groups of near copies instead.")
 @click.option("--threshold", type=float, help="For --duplicates: the largest distance in a pair.")
 @click.option("--out", type=PATH, help="Draw a contact sheet to this file.")
-@json_option
+@format_options
 @threads_option
 def search(
     picture: Path | None,
     db: Path,
-    k: int,
+    k: int | None,
     box: list[float] | None,
     duplicates: bool,
     threshold: float | None,
     out: Path | None,
-    as_json: bool,
+    form: str,
 ) -> None:
     """List the indexed pictures that are nearest to PICTURE: its originals, then those like it."""
     if bool(picture) == duplicates:
         raise click.UsageError("Give either a picture or --duplicates.")
-    if (duplicates and box) or (picture and threshold is not None):
-        raise click.UsageError("--box goes with a picture, and --threshold with --duplicates.")
+    if (duplicates and (box or k is not None)) or (picture and threshold is not None):
+        raise click.UsageError("--box and -k go with a picture, and --threshold with --duplicates.")
 
+    from ..media.encoding import write_image
     from ..media.sheets import contact_sheet
-    from ..media.writing import protect_inputs, write_image
+    from ..media.writing import protect_inputs
     from ..retrieval.index import Index
     from .outputs import plan_outputs
 
@@ -44,25 +45,21 @@ def search(
     with Index(db) as index, Bar("Comparing") as bar:
         if picture:
             rows = [
-                {"distance": hit.distance, "path": str(hit.path)}
-                for hit in index.search(picture, k, box=box)
+                {"distance": hit.distance, "path": hit.path}
+                for hit in index.search(picture, **given(k=k, box=box))
             ]
         else:
             groups = enumerate(index.duplicates(threshold, progress=bar), 1)
-            rows = [
-                {"group": number, "path": str(path)} for number, group in groups for path in group
-            ]
+            rows = [{"group": number, "path": path} for number, group in groups for path in group]
         protect_inputs(
             target, [db, *filter(None, [picture]), *(path for path in target if path in index)]
         )
     if not rows:
         say("The index is empty." if picture else "There are no duplicates.")
         sys.exit(NOTHING_FOUND)
-    if as_json:
-        for row in rows:
-            show_json(row)
-    else:
-        show_table(rows)
+    printed = Rows(form, {"distance": 3, "path": None} if picture else {"group": 0, "path": None})
+    for row in rows:
+        printed.add(row)
     for path in target:
         notes = (f"{row['distance']:.2f}" if picture else f"Group {row['group']}" for row in rows)
         tiles = [(Path(str(row["path"])), note) for row, note in zip(rows, notes, strict=True)]

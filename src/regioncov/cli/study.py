@@ -6,17 +6,31 @@ from typing import Any
 
 import click
 
-from .options import NAMES, NUMBERS, PATH, given, json_option, scheduler_option, threads_option
+from .options import (
+    NAMES,
+    NUMBERS,
+    PATH,
+    given,
+    json_option,
+    scheduler_option,
+    seed_option,
+    threads_option,
+)
 from .terminal import ERROR, Bar, Failures, say, show_json, show_table
 
-_TRANSFORMS = ("rotation", "blur", "noise", "brightness", "saturation")
+_TRANSFORMS = {
+    "rotation": "Degrees",
+    "blur": "Deviations in pixels",
+    "noise": "Variances of Gaussian noise",
+    "brightness": "Amounts from -1 to 1",
+    "saturation": "Amounts from -1 to 1",
+}
 
 
 def _value_options(command: Any) -> Any:
-    for name in reversed(_TRANSFORMS):
-        command = click.option(f"--{name}", type=NUMBERS, help="Its values, if not the paper's.")(
-            command
-        )
+    for name, unit in reversed(_TRANSFORMS.items()):
+        option = click.option(f"--{name}", type=NUMBERS, help=f"{unit}.  [default: the paper's]")
+        command = option(command)
     return command
 
 
@@ -32,7 +46,7 @@ def _value_options(command: Any) -> Any:
 @click.option("--crop", type=int, help="Study the central square of this side, unresized.")
 @click.option("--centre-on", "--center-on", type=PATH, help="Centre the square on this example.")
 @click.option("--queries", type=int, help="Transform only this many of the pictures.")
-@click.option("--seed", type=int, help="For the queries and the noise.  [default: 0]")
+@seed_option
 @json_option
 @scheduler_option
 @threads_option

@@ -41,7 +41,9 @@ def show(line: str) -> None:
 
 
 def show_json(record: dict[str, Any]) -> None:
-    show(json.dumps(record, default=str))
+    from ..media.folders import as_text
+
+    show(json.dumps({k: as_text(v) if isinstance(v, str | Path) else v for k, v in record.items()}))
 
 
 def show_table(rows: list[dict[str, Any]]) -> None:
@@ -88,7 +90,7 @@ class Rows:
         if self._form == "json":
             show_json(record)
         elif self._form == "csv":
-            from ..media.writing import spreadsheet_cell
+            from ..media.spreadsheets import spreadsheet_cell
 
             values = (cells[name] for name in self._columns)
             show_csv(round(v, 3) if isinstance(v, float) else spreadsheet_cell(v) for v in values)

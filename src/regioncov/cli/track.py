@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import BOX, PATH, format_options, given, threads_option
+from .options import BOX, PATH, format_options, given, seed_option, threads_option
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows, say
 
 if TYPE_CHECKING:
-    from ..media.video import Frame
+    from ..media.frames import Frame
     from ..runtime.arrays import Array
     from ..tracking.sighting import Sighting
 
@@ -29,8 +29,8 @@ _COLUMNS = {"frame": 0, "time": 3, "x0": 0, "y0": 0, "x1": 0, "y1": 0, "score": 
 @click.option("--start", type=click.IntRange(0), default=0, help="The first frame.  [default: 0]")
 @click.option("--method", type=click.Choice(["cells", "porikli", "ictl"]), help="[default: cells]")
 @click.option("--features", help="For porikli and ictl: such as xy+rgb+d1.  [default: tuzel]")
-@click.option("--seed", type=click.IntRange(0), help="For ictl.  [default: 0]")
-@click.option("--fps", type=click.FloatRange(0.001, 1e5), help="For a folder.  [default: 25]")
+@seed_option
+@click.option("--fps", type=click.FloatRange(0.001, 1e5), help="For pictures.  [default: 25]")
 @click.option("--out", type=PATH, help="Write the video, with the box drawn, to this .mp4 file.")
 @format_options
 @threads_option
@@ -56,7 +56,7 @@ def track(
     rows, failures = Rows(form, _COLUMNS), Failures()
     rate = Fraction(fps).limit_denominator(1001) if fps else None
     with open_video(video, rate) as source, Bar("Tracking") as bar, contextlib.ExitStack() as stack:
-        protect_inputs(filter(None, [out]), [*source.sources, *filter(None, [example])])
+        protect_inputs(filter(None, [out]), [*source.files, *filter(None, [example])])
         frames = _reported(source.frames(start), source.count, bar)
         for frame, seen in _sightings(frames, box, example, given(**options), failures):
             if out:

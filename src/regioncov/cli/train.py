@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .options import METRIC, PATH, given, json_option, threads_option
+from .options import METRIC, PATH, given, json_option, seed_option, threads_option
 from .terminal import ERROR, Bar, Failures, say, show, show_json, show_table
 
 _CONFUSIONS = 5
@@ -20,7 +20,7 @@ _CONFUSIONS = 5
 )
 @click.option("--features", help="For texture and gabor: such as xy+rgb+d1.")
 @click.option("--metric", type=METRIC, help="For texture and gabor.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: 0]")
+@seed_option
 @json_option
 @threads_option
 def train(source: Path, out: Path, as_json: bool, **options: Any) -> None:
@@ -78,7 +78,7 @@ def _train_classifier(
         "tested": checked.tested,
         "accuracy": checked.accuracy,
         "confusions": [
-            {"count": n, "label": a, "taken for": b} for (a, b), n in checked.confusions
+            {"count": n, "label": a, "predicted": b} for (a, b), n in checked.confusions
         ],
     }
 

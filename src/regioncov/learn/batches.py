@@ -19,6 +19,8 @@ def encoded(labels: Any, count: int) -> tuple[Array, Ints]:
         raise ValueError(
             f"There are {count} samples, but the labels have the shape {values.shape}."
         )
+    if missing := [k for k, label in enumerate(labels) if label is None or label != label]:
+        raise ValueError(f"The label at {missing[0]} is missing.")
     check_classification_targets(np.tile(values, 3))  # Alone, one sample a class draws a warning.
     classes, codes = np.unique(values, return_inverse=True)
     if len(classes) < 2:

@@ -27,6 +27,7 @@ from .svm import SvmClassifier
 METHODS = ("svm", "coding", "texture", "gabor")
 _DEFAULTS = {"texture": ("gray+d1+ixx+iyy", "riemann"), "gabor": ("grcm2", "logeuclid")}
 _LARGEST_FACE = 128
+_DARKEST = 1 / 12
 _AT_ONCE = 1024
 
 
@@ -65,6 +66,9 @@ class ImageClassifier(ProbableClassifier):
         encoded(labels, len(images))
         return self.fit_descriptors(self.first_descriptors(images, progress)[0], labels)
 
+    def predict(self, images: Pictures, *, progress: Progress | None = None) -> Array:
+        return self.likeliest(self.predict_proba(images, progress=progress))
+
     def predict_proba(self, images: Pictures, *, progress: Progress | None = None) -> Floats:
         """(n, classes) shares that add up to 1, in the order of `classes_`."""
         check_is_fitted(self, "head_")
@@ -89,23 +93,22 @@ class ImageClassifier(ProbableClassifier):
         size, peak = np.median(measures[:, :2], axis=0), float(measures[:, 2].max())
         size *= min(1, _LARGEST_FACE / math.sqrt(size.prod()))
         self.size_ = np.clip(size.round(), 4, _LARGEST_FACE**2).astype(int).tolist()
-        self.white_ = 1.0 if 0.25 < peak < 2 or peak <= 0 else peak
+        self.white_ = _white_for(peak)
         """What deep and float pictures are divided by, for a camera that uses few of its bits."""
         described = dict(attempts(self.describe, images, progress, on_error))
+        if not described:
+            raise ValueError("There are no pictures to learn from.")
         if len({descriptor.shape for descriptor in described.values()}) > 1:
             raise ValueError("The pictures give different numbers of features.")
         return np.array(list(described.values())), list(described)
 
     def describe(self, picture: Picture) -> Array:
-        if picture.pixels.dtype != np.uint8:
-            if picture.white == 1 and picture.peak > 16 * self.white_:
-                raise ValueError(
-                    f"{picture.name} holds floats up to {picture.peak:g}, but white is "
-                    f"{self.white_:g} in the training pictures. Divide it by its own white."
-                )
-            if self.white_ != 1:
-                picture = picture.opaque() if self.features is None else picture
-                picture = picture.with_pixels(picture.floats(np.float32) / np.float32(self.white_))
+        """One picture's descriptor. Pictures in the range of training keep their exposure."""
+        peak = _measure(picture)[2]
+        white = self.white_ if _DARKEST < peak / self.white_ < 2 else _white_for(peak)
+        if white != 1 and picture.pixels.dtype != np.uint8:
+            picture = picture.opaque() if "channel0" not in self._names() else picture
+            picture = picture.with_pixels(picture.floats(np.float32) / np.float32(white))
         if self.method not in _DEFAULTS:
             return summary(picture)
         regions = "squares" if self.method == "texture" else "five"
@@ -142,12 +145,17 @@ class ImageClassifier(ProbableClassifier):
     def _features(self) -> Features:
         return _DEFAULTS[self.method][0] if self.features is None else self.features
 
+    def _names(self) -> list[str]:
+        named = self.method in _DEFAULTS and not callable(self.features)
+        return feature_names(self._features) if named else []
+
     def _check(self) -> None:
         if self.method not in METHODS:
             raise ValueError(f"Unknown method {self.method!r}. Choose from {', '.join(METHODS)}.")
         if self.method not in _DEFAULTS and (self.features, self.metric) != (None, None):
             raise ValueError('Only method="texture" and method="gabor" take features and metric.')
         metric_code(self.metric or "riemann")
+        self._names()  # Refuses unknown features once, not for every picture.
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `rc.load` opens."""
@@ -188,7 +196,7 @@ class ImageClassifier(ProbableClassifier):
         if model.method in _DEFAULTS:
             samples = archive.array("samples", np.float64, None, None, None)
             matrices = unpack(samples, math.isqrt(2 * samples.shape[2]))
-            names = feature_names(model._features)
+            names = model._names()
             if "channel0" not in names and triangle_size(len(names)) != samples.shape[2]:
                 raise ValueError("its features do not suit its samples")
             return model.fit_descriptors(
@@ -222,3 +230,10 @@ class ImageClassifier(ProbableClassifier):
 
 def _measure(picture: Picture) -> tuple[int, int, float]:
     return picture.width, picture.height, 1.0 if picture.pixels.dtype == np.uint8 else picture.peak
+
+
+def _white_for(peak: float) -> float:
+    """1, unless the values use few of their type's bits, or are floats of another range."""
+    if peak <= 0 or _DARKEST < peak < 2:
+        return 1.0
+    return 255.0 if _DARKEST < peak / 255 <= 1 else 2.0 ** math.ceil(math.log2(peak))

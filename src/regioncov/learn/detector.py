@@ -60,7 +60,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         limit: int | None = None,
         threshold: float | None = None,
     ) -> Matches:
-        """Find every object. The options are those of `rc.find`.
+        """Find every object. Each option means what it does in `rc.find`.
 
         A scale of 1 is the median size in training. By default every size is tried from two thirds
         of the smallest in training.

@@ -190,7 +190,9 @@ def _fit_filters(cascade: Cascade, objects: tuple[Batch, ...], others: tuple[Bat
     for kind in range(len(cascade.layout.aspects)):
         samples, labels = _labelled(*([b.cells[kind] for b in part] for part in (objects, others)))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitted = LogisticRegression(C=_STRENGTH, max_iter=60).fit(samples, labels)
+            fitted = LogisticRegression(max_iter=60).fit(
+                samples, labels, np.full(len(labels), _STRENGTH)
+            )
         cascade.filters.append(np.append(fitted.coef_, fitted.intercept_).astype(np.float32))
 
 
@@ -201,7 +203,11 @@ def _fit_perceptron(
     mean, deviation = samples.mean(axis=0), samples.std(axis=0) + 0.02
     network = MLPClassifier(_HIDDEN, alpha=_DECAY, max_iter=30, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit((samples - mean) / deviation, labels)
+        warnings.filterwarnings("error", "Training interrupted")  # It would swallow Ctrl-C.
+        try:
+            network.fit((samples - mean) / deviation, labels)
+        except UserWarning:
+            raise KeyboardInterrupt from None
     weights = network.coefs_[0] / deviation[:, None]
     cascade.hidden = np.vstack([weights, network.intercepts_[0] - mean @ weights], dtype=np.float32)
     cascade.output = np.append(network.coefs_[1], network.intercepts_[1]).astype(np.float32)

@@ -21,8 +21,10 @@ _DISTANCES_AT_ONCE = 2**22
 class ProbableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that predicts its most probable class."""
 
-    def predict(self, samples: Any) -> Array:
-        shares = self.predict_proba(samples)
+    def predict(self, matrices: Any) -> Array:
+        return self.likeliest(self.predict_proba(matrices))
+
+    def likeliest(self, shares: Floats) -> Array:
         labels: Array = self.classes_[shares.argmax(axis=1)]
         return labels
 

@@ -33,6 +33,6 @@ def cross_validated(model: ImageClassifier, descriptors: Array, labels: Array) -
     for fold in range(FOLDS if len(labels) <= _MOST else 1):
         if (held := folds == fold).any():
             trained = clone(model).fit_descriptors(descriptors[~held], labels[~held])
-            predicted = trained.classes_[trained.proba_of_descriptors(descriptors[held]).argmax(1)]
+            predicted = trained.likeliest(trained.proba_of_descriptors(descriptors[held]))
             pairs += zip(labels[held].tolist(), predicted.tolist(), strict=True)
     return Validation(len(pairs), Counter(p for p in pairs if p[0] != p[1]).most_common())

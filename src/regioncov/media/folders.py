@@ -36,7 +36,9 @@ def list_pictures(
 def list_classes(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
     """The pictures in and below each subfolder that has any, by its name; and those in none."""
     subfolders = [path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."]
-    found = {p.name: sorted(_walk(p, set()), key=_numeric_order) for p in sorted(subfolders)}
+    found = {
+        as_text(p.name): sorted(_walk(p, set()), key=_numeric_order) for p in sorted(subfolders)
+    }
     classes = {name: members for name, members in found.items() if members}
     if len(classes) < 2:
         raise ValueError(
@@ -44,6 +46,11 @@ def list_classes(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
             f"{len(classes)}."
         )
     return classes, sorted(_walk(folder, set(), below=False))
+
+
+def as_text(name: str | Path) -> str:
+    """A file's name with the UTF-8 in it decoded, which an ASCII locale leaves escaped."""
+    return str(name).encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def _walk(folder: Path, skipped: set[Path], below: bool = True) -> Iterator[Path]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageSequence, UnidentifiedImageError
 
 from ..runtime.arrays import Array
 
@@ -20,7 +20,16 @@ Result = TypeVar("Result")
 
 MAX_PIXELS = 250_000_000
 
-_DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error)
+_DECODING_ERRORS = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    EOFError,
+    RuntimeError,
+    struct.error,
+    IndexError,
+    TypeError,
+)
 _NO_DECODER = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}  # EPS would start Ghostscript.
 
 # EXIF orientation: whether to flip the rows, flip the columns, and then exchange the two.
@@ -55,6 +64,16 @@ def read_image(path: str | os.PathLike[str]) -> Array:
     return _read(Path(path), _decode)
 
 
+def read_pages(path: Path) -> Iterator[tuple[Array, float]]:
+    """Each page or frame of a picture file, and its duration in milliseconds or 0."""
+    with _opened(path) as stream:
+        for page in ImageSequence.Iterator(_open(stream)):
+            if page.width * page.height > MAX_PIXELS:
+                raise ValueError(f"it is over the limit of {MAX_PIXELS // 10**6} megapixels")
+            pixels = from_pillow(page)
+            yield pixels, page.info.get("duration") or 0
+
+
 def read_reduced(path: Path, least: int) -> Array:
     """As `read_image`, but a JPEG is decoded smaller, with at least `least` pixels each way."""
     return _read(path, lambda stream: _decode(stream, least))
@@ -80,10 +99,17 @@ def colour_profile(path: Path) -> bytes | None:
 
 
 def _read(path: Path, decode: Callable[[BinaryIO], Result]) -> Result:
+    with _opened(path) as stream:
+        return decode(stream)
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    """A stream, and errors in decoding it that name the file."""
     with path.open("rb") as file:
         stream = file if file.seekable() else io.BytesIO(file.read())
         try:
-            return decode(stream)
+            yield stream
         except UnidentifiedImageError:
             empty = stream.seek(0, os.SEEK_END) == 0
             cause = "is empty" if empty else "is not a picture in a known format"
@@ -94,11 +120,11 @@ def _read(path: Path, decode: Callable[[BinaryIO], Result]) -> Result:
 
 @functools.cache
 def _formats() -> list[str]:
-    import pi_heif
+    import pillow_heif
 
     Image.init()
     if "HEIF" not in Image.OPEN:
-        pi_heif.register_heif_opener()
+        pillow_heif.register_heif_opener()
     return [name for name in Image.ID if name not in _NO_DECODER]
 
 
@@ -139,10 +165,10 @@ def _decode(stream: BinaryIO, least: int | None = None) -> Array:
     if least and image.format in ("JPEG", "MPO"):
         image.draft(None, (least, least))
     if image.format == "HEIF" and image.info.get("bit_depth", 8) > 8:
-        import pi_heif
+        import pillow_heif
 
         stream.seek(0)
-        return _with_rgba(np.array(pi_heif.open_heif(stream, convert_hdr_to_8bit=False)))
+        return _with_rgba(np.array(pillow_heif.open_heif(stream, convert_hdr_to_8bit=False)))
     if layout := _deep_colour_layout(image):
         return _decode_deep_colour(stream, image, layout)
     return from_pillow(_loaded(image))

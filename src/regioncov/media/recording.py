@@ -33,8 +33,8 @@ def recording(
     ):
         # Without B-frames, the file's length is right whatever the gaps between frames.
         stream = file.add_stream("libx264", rate, {"preset": "superfast", "crf": "21", "bf": "0"})
-        stream.width, stream.height = (side + side % 2 for side in size)
         codec, converter, last = stream.codec_context, VideoReformatter(), -1
+        codec.width, codec.height = (side + side % 2 for side in size)
         # A whole number of ticks a frame keeps a rate such as 30000/1001 exact.
         stream.time_base = codec.time_base = tick = 1 / (rate * max(1, round(_TICKS / rate)))
         codec.pix_fmt, codec.sample_aspect_ratio = "yuv420p", pixel_aspect

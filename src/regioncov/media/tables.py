@@ -95,16 +95,14 @@ def boxes_by_picture(path: Path) -> dict[Path, list[Box]]:
 
 def _records(path: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line and cells. What is wrong with a row's shape goes under the empty name."""
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB for a table.")
-    text = from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
-    if text is None or path.suffix.lower() in (".xls", ".xlsx", ".ods"):
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text[:1000] or path.suffix.lower() in (".xls", ".xlsx", ".ods"):
         raise ValueError(f"{path} is not a text table. Save it as CSV in UTF-8.")
-    lines = io.StringIO(str(text).removeprefix("\ufeff"), newline=None).readlines()
+    lines = io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
     start, delimiter, names = _header(lines, needed, path)
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     try:
@@ -152,7 +150,8 @@ def _picture(
         raise ValueError(f"{name} is empty.")
     # The table may come from a system that writes separators or accents another way.
     spellings = (unicodedata.normalize(form, text.replace("\\", "/")) for form in ("NFC", "NFD"))
-    path = next((folder / t for t in (text, *spellings) if (folder / t).exists()), folder / text)
+    paths = [folder / os.fsdecode(spelling.encode()) for spelling in (text, *spellings)]
+    path = next((path for path in (*paths, folder / text) if path.exists()), paths[0])
     if path not in sizes:
         try:
             sizes[path] = image_size(path)

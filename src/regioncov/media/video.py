@@ -1,23 +1,23 @@
-"""Reading the frames of a video file, or of a folder of pictures, one at a time."""
+"""Reading the frames of a video file, one at a time."""
 
 import contextlib
 import os
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.pool import imap, thread_count
-from .folders import list_pictures
-from .reading import MAX_PIXELS, read_image, upright
+from ..runtime.pool import thread_count
+from .frames import Frame, FrameFolder, Pages, Source
+from .reading import MAX_PIXELS, upright
 
 if TYPE_CHECKING:
     import av
 
-FOLDER_RATE = Fraction(25)
+_PAGED = (".apng", ".gif", ".png", ".tif", ".tiff", ".webp")
 
 # The signs of a display matrix's 2 x 2 part, and the EXIF orientation that means the same.
 _ORIENTATIONS = {
@@ -34,16 +34,8 @@ _NOT_VIDEO = {"concat", "dash", "hls", "imf", "rtp", "rtsp", "sdp", "tty"}
 _SHORTFALL = 0.5  # Seconds by which a whole file may end before its header says.
 
 
-class Frame(NamedTuple):
-    number: int
-    """From 0."""
-    time: Fraction
-    """Seconds after frame 0."""
-    pixels: Array
-
-
 def read_video(path: str | os.PathLike[str], *, start: int = 0) -> Iterator[Array]:
-    """Yield the upright frames of a video file, or of a folder of pictures in numeric order.
+    """Yield the upright frames of a video, a folder of pictures, an animation or a TIFF stack.
 
     Parameters
     ----------
@@ -66,48 +58,34 @@ def read_video(path: str | os.PathLike[str], *, start: int = 0) -> Iterator[Arra
             yield frame.pixels
 
 
-def open_video(path: Path, rate: Fraction | None = None) -> "VideoFile | FrameFolder":
-    """`rate` is for a folder."""
+def open_video(path: Path, rate: Fraction | None = None) -> Source:
+    """`rate` is for pictures."""
     if path.is_dir():
-        return FrameFolder(path, rate or FOLDER_RATE)
+        return FrameFolder(path, rate)
+    if path.suffix.lower() in _PAGED:
+        return Pages(path, rate)
     if rate:
-        raise ValueError(f"{path} has its own frame rate. Only a folder of frames needs one.")
+        raise ValueError(f"{path} has its own frame rate. Only pictures need one.")
     return VideoFile(path)
 
 
-class FrameFolder(contextlib.AbstractContextManager["FrameFolder"]):
-    pixel_aspect = Fraction(1)
-
-    def __init__(self, path: Path, rate: Fraction) -> None:
-        self.path, self.rate, self.sources = path, rate, list_pictures([path], below=False)
-        self.count = len(self.sources)
-
-    def __exit__(self, *_: object) -> None:
-        pass
-
-    def frames(self, start: int = 0) -> Iterator[Frame]:
-        _check_start(start, self.count, self.path)
-        for number, pixels in enumerate(imap(read_image, self.sources[start:]), start):
-            yield Frame(number, number / self.rate, pixels)
-
-
-class VideoFile:
-    """`count` is what the header says or implies, and 0 if it says nothing."""
-
+class VideoFile(Source):
     def __init__(self, path: Path) -> None:
         import av
 
-        self.path, self.sources = path, [path]
+        super().__init__(path, None)
         if path.is_file() and not path.stat().st_size:
             raise ValueError(f"{path} is empty.")
         with contextlib.ExitStack() as closing:
             file = closing.enter_context(path.open("rb"))
             formats = ",".join(av.formats_available - _NOT_VIDEO)
+            # From version 19, PyAV accepts tags in any encoding by itself.
+            lenient: Any = (
+                {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+            )
             try:
                 self._container = closing.enter_context(
-                    av.open(
-                        file, "r", options={"format_whitelist": formats}, metadata_errors="replace"
-                    )
+                    av.open(file, "r", options={"format_whitelist": formats}, **lenient)
                 )
             except av.FFmpegError:
                 raise ValueError(f"{path} is not a video, or its index is missing.") from None
@@ -117,28 +95,30 @@ class VideoFile:
             self._closing = closing.pop_all()
         self._stream = stream
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        stream.thread_type, stream.thread_count = "AUTO", min(thread_count(), 8)
-        self.rate = stream.average_rate or stream.guessed_rate or FOLDER_RATE
+        stream.codec_context.thread_type, stream.codec_context.thread_count = (
+            "AUTO",
+            min(thread_count(), 8),
+        )
+        self.rate = stream.average_rate or stream.guessed_rate or self.rate
         self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
         self._duration = (self._container.duration or 0) / av.time_base
         self.count = stream.frames or round(self._duration * self.rate)
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self._closing.close()
 
-    def frames(self, start: int = 0) -> Iterator[Frame]:
+    def _from(self, start: int) -> Iterator[Frame]:
         from av.video.reformatter import VideoReformatter
 
-        _check_start(start, None, self.path)
         converter, number, time = VideoReformatter(), -1, Fraction(0)
+        size = None
         for number, frame in enumerate(self._decoded()):
+            if frame is None:
+                continue
             stamp = (
                 None if frame.pts is None or not frame.time_base else frame.pts * frame.time_base
             )
-            if not number:
+            if size is None:
                 origin, size, orientation = (
                     stamp or 0,
                     (frame.width, frame.height),
@@ -155,10 +135,10 @@ class VideoFile:
             if number >= start:
                 pixels = converter.reformat(frame, *size, layout).to_ndarray()
                 yield Frame(number, time, upright(pixels, orientation))
-        _check_start(start, number + 1, self.path)
+        self.count = number + 1
 
-    def _decoded(self) -> Iterator["av.VideoFrame"]:
-        """Every frame that can be had, and then an error if any could not."""
+    def _decoded(self) -> Iterator["av.VideoFrame | None"]:
+        """None stands for a frame that is lost, so that the rest keep their numbers."""
         import av
 
         count, end, damage = 0, 0.0, None
@@ -175,7 +155,7 @@ class VideoFile:
                 if frames is None or packet.is_corrupt or any(f.is_corrupt for f in frames):
                     damage = damage or f"is damaged near frame {count}"
                 count += len(frames or [])
-                yield from frames or []
+                yield from [None] if frames is None else frames
         except av.FFmpegError:
             damage = damage or f"is damaged near frame {count}"
         try:
@@ -183,7 +163,9 @@ class VideoFile:
         except av.FFmpegError:
             frames, damage = [], damage or f"is damaged near frame {count}"
         yield from frames
-        promised = self._duration > end + max(_SHORTFALL, 2 / float(self.rate)) and end > 0
+        promised = self._duration > end + max(_SHORTFALL, 2 / float(self.rate)) and (
+            end > 0 or not count + len(frames)
+        )
         if damage is None and (promised or self._lacks_packets()):
             damage = f"is cut short after {count + len(frames)} frames"
         if damage:
@@ -193,13 +175,6 @@ class VideoFile:
         """Whether the index lists frames beyond the end of the file."""
         entries, size = self._stream.index_entries, self._container.size or 0
         return bool(len(entries) and entries[-1].pos + entries[-1].size > size > 0)
-
-
-def _check_start(start: int, count: int | None, path: Path) -> None:
-    if not isinstance(start, int | np.integer) or start < 0:
-        raise ValueError(f"start must be a frame's number, from 0, not {start!r}.")
-    if count is not None and start >= count:
-        raise ValueError(f"{path} has {count} frames, so it has no frame {start}.")
 
 
 def _layout(stored: "av.VideoFormat") -> str:

@@ -7,8 +7,8 @@ from ..runtime.arrays import Array, Floats, Singles
 from ..runtime.pool import thread_count
 from .denoising import denoised
 
-_ROUNDS = 5
-_FIRST_LEVEL, _LAST_LEVEL = 0.2, 0.012  # The denoiser's. The last is raised by twice the noise.
+_ROUNDS = 6
+_FIRST_LEVEL, _LAST_LEVEL = 0.17, 0.01  # The denoiser's. The last is raised by twice the noise.
 _TRUST = 0.25
 _RIM_STEPS = 6
 
@@ -81,11 +81,13 @@ def _dot(a: Singles, b: Singles) -> Singles:
 def deblurred(planes: Singles, psf: Floats, sigmas: Floats, retrieval: str) -> Singles:
     """(channels, H, W) planes whose values span about 0 to 1. `psf` adds up to 1."""
     _, rows, columns = planes.shape
-    blur = _Blur(psf, (rows, columns))
+    blur, top, left = _Blur(psf, (rows, columns)), len(psf) // 2, psf.shape[1] // 2
     estimate, last = blur.extended(planes), _LAST_LEVEL + 2 * sigmas[0]
     for level in np.geomspace(max(_FIRST_LEVEL, 1.5 * last), last, _ROUNDS):
         weight = (_TRUST * (sigmas / level) ** 2).astype(np.float32)[:, None, None]
-        estimate = blur.fitted(planes, estimate, weight)
-        inside = estimate[:, :rows, :columns]
-        inside[:] = denoised(inside, np.full(len(planes), level), retrieval)
+        # The rim that the blur drew from is denoised too, or it would ring into the picture.
+        estimate = np.roll(blur.fitted(planes, estimate, weight), (top, left), (1, 2))
+        seen = estimate[:, : rows + 2 * top, : columns + 2 * left]
+        seen[:] = denoised(seen, np.full(len(planes), level), retrieval)
+        estimate = np.roll(estimate, (-top, -left), (1, 2))
     return estimate[:, :rows, :columns]

@@ -1,44 +1,90 @@
-"""Estimating the level of white noise, after Chen, Zhu and Heng."""
+"""Estimating the level of noise."""
 
 import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from ..estimators.estimating import covariance
 from ..media.pictures import Picture
-from ..runtime.arrays import Array, Floats
+from ..runtime.arrays import Array, Floats, Singles
 from .planes import to_planes
 
 _PATCHES, _SAMPLES_PER_PIXEL = 40_000, 30
 _SIDE = 8
-_PLAINEST = 0.3
-_MOST_CLIPPED = 0.1
+_PLAINEST, _LEAST_COLOUR = 0.3, 0.9
+_MOST_CLIPPED, _MOST_REPEATED = 0.1, 0.4
+_SAMPLE, _BLOCK, _COMPRESSED = 768, 8, 1.1
+_STOPPED = 0.04  # A blur's gain, below which little but noise is left.
+_NEAREST_STOPPED = 0.03  # As a share of all frequencies.
 
 
-def noise_levels(picture: Picture) -> Floats:
-    """The noise's deviation in each of a picture's planes, where white is 1.
+def noise_levels(picture: Picture, alpha: Array | None, psf: Floats | None = None) -> Floats:
+    """The deviation of the noise in each plane, where white is 1; with `psf`, for deblurring."""
+    levels: Floats = _white_noise(picture, alpha)
+    # Compression smears the noise of the colours, so that it reads low, but does not remove it.
+    levels = np.maximum(levels, _LEAST_COLOUR * levels[0])
+    if psf is None:
+        return levels
+    left, top = (max(side - _SAMPLE, 0) // 2 for side in (picture.width, picture.height))
+    middle = to_planes(picture.cropped((left, top, left + _SAMPLE, top + _SAMPLE)))
+    blockiness = min(_blockiness(middle[0]), _blockiness(middle[0].T))
+    # Too little here turns the result to noise, while too much only leaves it softer.
+    blocks = np.interp(blockiness, [_COMPRESSED, 3], [2.7, 8.5], left=0) / 255
+    levels = np.maximum(levels, _amplified_noise(middle, psf))
+    return levels.clip(float(blocks) * picture.peak)
 
-    Plain patches span few directions, and in the others only noise varies. The black squares of a
-    chessboard choose the plainest and the white ones are measured, so the choice does not bias it.
+
+def _blockiness(plane: Singles) -> float:
+    """How much rougher the roughest of every eight columns is than the rest, as after JPEG."""
+    if min(plane.shape) < 6 * _BLOCK:
+        return 1.0
+    roughness = np.square(np.diff(plane, 3), dtype=np.float64)
+    columns = np.minimum(roughness, np.quantile(roughness[::4], 0.9)).mean(axis=0) + 1e-30
+    phases = [columns[phase::_BLOCK].mean() for phase in range(_BLOCK)]
+    return float(max(phases) / np.median(phases))
+
+
+def _white_noise(picture: Picture, alpha: Array | None) -> Floats:
+    """Plain patches span few directions, and in the rest only noise varies (Chen, Zhu and Heng).
+
+    The black squares of a chessboard choose the plainest and the white ones are measured, so the
+    choice does not bias the level.
     """
-    area = picture.width * picture.height
-    side = min(round(math.sqrt(area * _PLAINEST / _SAMPLES_PER_PIXEL)), _SIDE)
-    if min(picture.width, picture.height, side) < 3:
+    patches = _live_patches(picture, alpha)
+    count, _, rows, columns = patches.shape
+    if min(rows, columns) < 3 or count < 2 * rows * columns:
         return np.zeros(picture.channels)
+    planes = to_planes(
+        picture.with_pixels(patches.reshape(count, -1, rows * columns).swapaxes(1, 2))
+    )
+    black = np.indices((rows, columns)).sum(axis=0).ravel() % 2 == 0
+    order = np.argsort(planes[0][:, black].var(axis=1), kind="stable")
+    plain = order[: max(round(_PLAINEST * count), 2 * rows * columns)]
+    return np.array([_level(plane[plain][:, ~black]) for plane in planes])
+
+
+def _live_patches(picture: Picture, alpha: Array | None) -> Array:
+    """(n, channels, rows, columns) patches that noise could have reached; none in a drawing."""
+    area = picture.width * picture.height
+    side = min(max(round(math.sqrt(area * _PLAINEST / _SAMPLES_PER_PIXEL)), 1), _SIDE)
     shape = min(side, picture.height), min(side, picture.width)
     every = max(1, round(math.sqrt(area / _PATCHES)))
-    windows = sliding_window_view(picture.pixels, shape, (0, 1))[::every, ::every]
-    patches = windows.reshape(-1, picture.channels, math.prod(shape))
-    # Borders and burnt-out parts have lost their noise.
-    ends = (patches == patches.min()) | (patches == patches.max())
-    live = (ends.mean(axis=(1, 2)) < _MOST_CLIPPED) & (np.ptp(patches, axis=2).max(axis=1) > 0)
-    patches = patches[live] if live.mean() > 0.3 else patches
-    planes = to_planes(picture.with_pixels(patches.transpose(0, 2, 1)))
-    black = np.indices(shape).sum(axis=0).ravel() % 2 == 0
-    order = np.argsort(planes[0][:, black].var(axis=1), kind="stable")
-    plain = order[: max(round(_PLAINEST * len(order)), 2 * math.prod(shape))]
-    return np.array([_level(plane[plain][:, ~black]) for plane in planes])
+    patches = sliding_window_view(picture.pixels, shape, (0, 1))[::every, ::every]
+    patches = patches.reshape(-1, picture.channels, *shape)
+    if side < 3 or min(shape) < 3:
+        return patches
+    repeated = (patches[..., 1:] == patches[..., :-1]).all(axis=1).mean(axis=(1, 2))
+    live = repeated < 1  # Borders and burnt-out parts have lost their noise.
+    if alpha is not None:
+        live &= sliding_window_view(alpha, shape)[::every, ::every].all(axis=(2, 3)).ravel()
+    if not live.any() or np.median(repeated[live]) > _MOST_REPEATED:
+        return patches[:0]
+    patches = patches[live & (repeated <= _MOST_REPEATED)]
+    clipped = ((patches == patches.min()) | (patches == patches.max())).mean(axis=(1, 2, 3))
+    whole: Array = patches[clipped <= max(_MOST_CLIPPED, np.quantile(clipped, 0.15))]
+    return whole
 
 
 def _level(patches: Array) -> float:
@@ -48,3 +94,26 @@ def _level(patches: Array) -> float:
         if (mean := values[:count].mean()) <= np.median(values[:count]):
             break
     return math.sqrt(mean)
+
+
+def _amplified_noise(planes: Singles, psf: Floats) -> Floats:
+    """The level of each plane at the lowest frequencies that a blur has all but stopped.
+
+    Deblurring amplifies those most, and compression leaves far more error there than at the top.
+    """
+    shape = planes.shape[1:]
+    if min(shape) < 2 * _SIDE or any(np.greater(psf.shape, shape)):
+        return np.zeros(len(planes))
+    taper = np.outer(*map(np.hanning, shape)).astype(np.float32)
+    level = planes - planes.mean(axis=(1, 2), keepdims=True)
+    power = np.abs(fft.rfft2(level * taper)) ** 2 / np.square(taper).sum()
+    radii = np.hypot(fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1]))
+    gains = np.abs(fft.rfft2(psf, shape))
+    stopped = gains < _STOPPED * np.minimum(radii / 0.25, 1) ** 1.5  # Low frequencies start higher.
+    if np.count_nonzero(stopped) < _SIDE**2:
+        return np.zeros(len(planes))
+    lowest = np.argsort(radii[stopped], kind="stable")[
+        : max(round(_NEAREST_STOPPED * radii.size), _SIDE**2)
+    ]
+    levels: Floats = np.sqrt(power[:, stopped][:, lowest].mean(axis=1, dtype=np.float64))
+    return levels

@@ -1,5 +1,6 @@
 """`denoise`, `deblur` and `upscale`: checking what the caller asks for, and keeping its form."""
 
+import logging
 import math
 from collections.abc import Callable
 from numbers import Real
@@ -17,6 +18,8 @@ from .dictionary import FACTORS, PatchDictionary
 from .keys import check_retrieval
 from .noise import noise_levels
 from .planes import by_tiles
+
+_log = logging.getLogger("regioncov.restoration")
 
 MAX_PSF = 255
 _LEAST_NOISE = 0.3 / 255  # That of rounding to 8 bits. It also allows for an inexact kernel.
@@ -77,13 +80,16 @@ def deblur(
     """
     check_retrieval(retrieval)
     kernel, job = _checked_psf(psf), _Job(image)
-    sigmas, margin = np.maximum(job.noise(sigma), _LEAST_NOISE), denoising.REACH + max(kernel.shape)
+    sigmas, margin = (
+        np.maximum(job.noise(sigma, kernel), _LEAST_NOISE),
+        denoising.REACH + max(kernel.shape),
+    )
     return job.run(lambda planes: deblurred(planes, kernel, sigmas, retrieval), margin, progress)
 
 
 def upscale(
     image: PictureLike,
-    factor: int,
+    factor: int = 2,
     *,
     dictionary: PatchDictionary | None = None,
     progress: Progress | None = None,
@@ -123,24 +129,34 @@ class _Job:
         )
         picture.check_channels()
         pixels = picture.pixels[..., : 1 if picture.is_grey else 3]
-        if picture.alpha is not None and picture.alpha.any() and not picture.alpha.all():
+        half = isinstance(image, np.ndarray) and image.dtype.char == "e"
+        self._dtype = np.dtype(np.float16) if half else pixels.dtype
+        self._alpha = picture.alpha if picture.alpha is not None and picture.alpha.any() else None
+        if self._alpha is not None and not self._alpha.all():
             # What is stored under transparent pixels must not bleed into those that show.
             nearest = distance_transform_edt(
-                picture.alpha == 0, return_distances=False, return_indices=True
+                self._alpha == 0, return_distances=False, return_indices=True
             )
             pixels = pixels[tuple(nearest)]
         self._colours = picture.with_pixels(pixels)
         black, white = tonal_range(self._colours)
         self._unit = np.float32((white - black) * math.sqrt(self._colours.channels))
 
-    def noise(self, sigma: float | None) -> Floats:
+    def noise(self, sigma: float | None, psf: Floats | None = None) -> Floats:
         if sigma is None:
-            return noise_levels(self._colours) / self._unit
+            levels = noise_levels(self._colours, self._alpha, psf)
+            _log.info("The noise is estimated at sigma %.2g.", np.sqrt(np.mean(levels**2)))
+            return levels / self._unit
         most = max(1.0, self.picture.peak)
         if not isinstance(sigma, Real) or not 0 <= float(sigma) <= most:
             raise ValueError(
                 f"sigma must be from 0 to 1, where 1 is white, not {sigma!r}. "
                 "For 25 levels of 255, give 0.098."
+            )
+        if self.picture.peak > 16 and 0 < float(sigma) < 1:
+            raise ValueError(
+                f"{self.picture.name} holds floats up to {self.picture.peak:g}, but sigma suits a "
+                "white of 1. Divide the picture by its white, such as 255."
             )
         return np.full(self._colours.channels, float(sigma) / float(self._unit))
 
@@ -154,7 +170,7 @@ class _Job:
         picture, unit = self.picture, self._unit
         out = np.empty(
             (factor * picture.height, factor * picture.width, picture.channels),
-            picture.pixels.dtype,
+            self._dtype,
         )
         by_tiles(
             lambda planes: restore(planes / unit) * unit,

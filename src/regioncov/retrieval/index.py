@@ -26,6 +26,8 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class Hit(NamedTuple):
+    """A picture that `Index.search` found."""
+
     path: Path
     distance: float
 

@@ -63,7 +63,11 @@ class Store:
                     raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self.path))
                 address = f"{self.path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}"
                 self._connection = sqlite3.connect(
-                    address, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+                    address,
+                    timeout=_PATIENCE,
+                    isolation_level=None,
+                    check_same_thread=False,
+                    uri=True,
                 )
             with self._connection as database:
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")

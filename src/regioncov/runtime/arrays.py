@@ -1,7 +1,7 @@
 """Array types, and the allocation and normalisation that kernels rely on."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,3 +44,9 @@ def real_array(values: ArrayLike, name: str) -> Array:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
     return array
+
+
+def distinct_values(values: Any) -> list[Any]:
+    """An option's values without repeats. One value may stand for a list of it."""
+    single = isinstance(values, str) or not isinstance(values, Iterable)
+    return list(dict.fromkeys([values] if single else values))

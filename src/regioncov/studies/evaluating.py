@@ -13,9 +13,9 @@ from ..estimators.estimating import check_estimator, suits
 from ..matching.finder import Finder
 from ..media.tables import Column, read_boxes
 from ..media.writing import protect_inputs
-from ..runtime.arrays import Progress
+from ..runtime.arrays import Progress, distinct_values
 from .evaluation import Evaluation
-from .journal import distinct_values, file_digest, key_of, run_jobs
+from .journal import file_digest, key_of, run_jobs
 from .trials import Case, Protocol, Setting, run_trial
 
 _COLUMNS = (Column("example", ("ex0", "ey0", "ex1", "ey1"), box_required=False), Column())

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,12 +16,6 @@ from ..runtime.pool import imap
 Job = TypeVar("Job")
 
 JOURNAL = "progress.sqlite"
-
-
-def distinct_values(values: Any) -> list[Any]:
-    """An option's values without repeats. One value may stand for a list of it."""
-    single = isinstance(values, str) or not isinstance(values, Iterable)
-    return list(dict.fromkeys([values] if single else values))
 
 
 def key_of(*parts: object) -> str:

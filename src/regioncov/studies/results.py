@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 from typing import ClassVar
 
-from ..media.writing import protect_inputs, replacing, write_table
+from ..media.spreadsheets import write_table
+from ..media.writing import protect_inputs, replacing
 
 
 class Results:

@@ -18,14 +18,14 @@ from ..media.folders import list_pictures
 from ..media.pictures import Picture, PictureLike
 from ..media.reading import image_size
 from ..media.writing import protect_inputs
-from ..runtime.arrays import Array, Floats, Progress
+from ..runtime.arrays import Array, Floats, Progress, distinct_values
 from ..runtime.pool import imap
 from ..spd.distances import pairwise_distances
 from ..spd.neighbors import smallest
 from ..spd.singular import check_treatment
 from ..spd.stacks import metric_code
 from .findings import Findings
-from .journal import distinct_values, file_digest, key_of, run_jobs
+from .journal import file_digest, key_of, run_jobs
 from .plan import (
     FEATURE_SETS,
     Plan,
