@@ -22,9 +22,9 @@ _NEAREST_STOPPED = 0.03  # As a share of all frequencies.
 
 def noise_levels(picture: Picture, alpha: Array | None, psf: Floats | None = None) -> Floats:
     """The deviation of the noise in each plane, where white is 1; with `psf`, for deblurring."""
-    levels: Floats = _white_noise(picture, alpha)
+    white = _white_noise(picture, alpha)
     # Compression smears the noise of the colours, so that it reads low, but does not remove it.
-    levels = np.maximum(levels, _LEAST_COLOUR * levels[0])
+    levels: Floats = np.maximum(white, _LEAST_COLOUR * white[0])
     if psf is None:
         return levels
     left, top = (max(side - _SAMPLE, 0) // 2 for side in (picture.width, picture.height))
