@@ -27,6 +27,7 @@ SUITES = [
     "detection",
     "restoration",
     "everything",
+    "basics",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -37,7 +37,9 @@ def follow(make, frames, box):
     """Every frame's box, and the seconds taken. Decoding, and OpenCV's BGR, are not counted."""
     if make.func is Rival:
         frames = [cv2.cvtColor(frame, cv2.COLOR_RGB2BGR) for frame in frames]
-    make(frames[0], box).update(frames[1])
+    warming = make(frames[0], box)
+    for frame in (frames[1], *[frames[1] // 64] * 4):  # Losing the target compiles the search.
+        warming.update(frame)
     started = time.perf_counter()
     tracker = make(frames[0], box)
     boxes = [box, *(tracker.update(frame).xyxy for frame in frames[1:])]

@@ -46,8 +46,9 @@ def assert_covariances_equal(actual, expected, tolerance=1e-8):
 def encode(path, frames, codec="libx264", layout="yuv420p", rotation=None, times=None):
     """Write a video file at 25 frames a second, or with the given times in milliseconds."""
     options = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
+    quality = {"crf": "14"} if codec.startswith("lib") else {}
     with av.open(f"file:{path}", "w", container_options=options) as file:
-        stream = file.add_stream(codec, 25, {"crf": "14", "g": "10", "b": "2M"})
+        stream = file.add_stream(codec, 25, {"g": "10", "b": "2M"} | quality)
         coder = stream.codec_context
         coder.height, coder.width, coder.pix_fmt = *frames[0].shape[:2], layout
         tick = stream.codec_context.time_base = Fraction(1, 1000 if times else 25)

@@ -69,7 +69,11 @@ def test_a_recording_keeps_the_rate_and_the_colours(tmp_path, rate):
             add(colour, index / rate)
     with av.open(tmp_path / "a.mp4") as file:
         stream = file.streams.video[0]
-        assert (stream.average_rate, stream.format.name, stream.frames) == (rate, "yuv420p", 10)
+        assert (stream.average_rate, stream.codec_context.pix_fmt, stream.frames) == (
+            rate,
+            "yuv420p",
+            10,
+        )
     assert error(next(rc.read_video(tmp_path / "a.mp4"))[:97, :161], colour) < 2.5
 
 

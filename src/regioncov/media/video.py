@@ -93,12 +93,9 @@ class VideoFile(Source):
             if not isinstance(stream, av.VideoStream) or not stream.codec_context:
                 raise ValueError(f"{path} holds no video that can be decoded.")
             self._closing = closing.pop_all()
-        self._stream = stream
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        stream.codec_context.thread_type, stream.codec_context.thread_count = (
-            "AUTO",
-            min(thread_count(), 8),
-        )
+        self._stream, codec = stream, stream.codec_context
+        codec.options = {"max_pixels": str(MAX_PIXELS)}
+        codec.thread_type, codec.thread_count = "AUTO", min(thread_count(), 8)
         self.rate = stream.average_rate or stream.guessed_rate or self.rate
         self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
         self._duration = (self._container.duration or 0) / av.time_base
@@ -119,12 +116,8 @@ class VideoFile(Source):
                 None if frame.pts is None or not frame.time_base else frame.pts * frame.time_base
             )
             if size is None:
-                origin, size, orientation = (
-                    stamp or 0,
-                    (frame.width, frame.height),
-                    _orientation(frame),
-                )
-                layout = _layout(frame.format)
+                origin, size = stamp or 0, (frame.width, frame.height)
+                layout, orientation = _layout(frame.format), _orientation(frame)
                 if orientation > 4:
                     self.pixel_aspect = 1 / self.pixel_aspect
             else:  # Raw streams have no stamps, and joined recordings start theirs again.
@@ -163,11 +156,11 @@ class VideoFile(Source):
         except av.FFmpegError:
             frames, damage = [], damage or f"is damaged near frame {count}"
         yield from frames
-        promised = self._duration > end + max(_SHORTFALL, 2 / float(self.rate)) and (
-            end > 0 or not count + len(frames)
-        )
-        if damage is None and (promised or self._lacks_packets()):
-            damage = f"is cut short after {count + len(frames)} frames"
+        count += len(frames)
+        timed = end > 0 or not count
+        early = timed and self._duration > end + max(_SHORTFALL, 2 / float(self.rate))
+        if damage is None and (early or self._lacks_packets()):
+            damage = f"is cut short after {count} frames"
         if damage:
             raise ValueError(f"{self.path} {damage}.")
 

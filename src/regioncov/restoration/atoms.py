@@ -13,7 +13,7 @@ from ..runtime.arrays import Array, Ints, Singles, aligned, round_up
 from ..runtime.blocks import LANES
 from ..runtime.compiling import kernel
 from ..runtime.lanes import full, lanes, where
-from ..runtime.products import ROWS, row_products
+from ..runtime.products import ROWS, SINGLES, row_products
 from . import keys as patch_keys
 
 SIDE = 7
@@ -103,8 +103,8 @@ class Atoms(NamedTuple):
 
 @kernel
 def _find_nearest(atoms: Singles, halves: Singles, keys: Singles, nearest: Singles) -> None:
-    values = lanes(keys, LANES)
-    for k in range(0, len(nearest), LANES):
+    values = lanes(keys, SINGLES)
+    for k in range(0, len(nearest), SINGLES):
         best, index = full(values, -1e30), full(values, 0.0)
         for first in range(0, len(atoms), ROWS):
             products = row_products(atoms, first, values, k)
@@ -112,7 +112,7 @@ def _find_nearest(atoms: Singles, halves: Singles, keys: Singles, nearest: Singl
                 closeness = products[row] - halves[first + row]
                 closer = closeness > best
                 best, index = where(closer, closeness, best), where(closer, first + row, index)
-        lanes(nearest, LANES)[k] = index
+        lanes(nearest, SINGLES)[k] = index
 
 
 @kernel

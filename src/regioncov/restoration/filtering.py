@@ -5,10 +5,10 @@ Rows past the group's end are zero. Every matrix here is stored as 64 x 64.
 """
 
 from ..runtime.arrays import Singles
-from ..runtime.blocks import LANES, TILE, eight_from, store_tile, transposed_tile
+from ..runtime.blocks import TILE, eight_from, store_tile, transposed_tile
 from ..runtime.compiling import inline, step
 from ..runtime.lanes import full, lanes, sum_lanes, where
-from ..runtime.products import ROWS, row_products
+from ..runtime.products import ROWS, SINGLES, row_products
 
 SIZE = 64
 WIDTH = 16
@@ -35,10 +35,10 @@ def _times(a: Singles, b: Singles, rows: int, inner: int, columns: int, out: Sin
             small = lanes(out, WIDTH)
             small[i], small[i + 1], small[i + 2], small[i + 3] = t0, t1, t2, t3
         return
-    result = lanes(out, LANES)
-    for j in range(0, columns, LANES):
+    result = lanes(out, SINGLES)
+    for j in range(0, columns, SINGLES):
         for i in range(0, rows, ROWS):
-            products = row_products(a[:, :inner], i, lanes(b, LANES), j)
+            products = row_products(a[:, :inner], i, lanes(b, SINGLES), j)
             for row in range(ROWS):
                 result[i + row, j] = products[row]
 

@@ -1,11 +1,18 @@
 """Small matrix products on lanes. BLAS would bring threads of its own, and a call's overhead."""
 
+import llvmlite.binding
+import numba
+
 from .arrays import Array
 from .compiling import inline, step
 from .lanes import Lanes, View, full, lanes, sum_lanes
 
 ROWS = 4
 """Rows that share each load of a block."""
+
+_FEATURES = numba.config.CPU_FEATURES or llvmlite.binding.get_host_cpu_features().flatten()
+SINGLES = 32 if "+avx512f" in _FEATURES else 16
+"""Lanes of float32 whose four sums fit in the registers."""
 
 DOT_WIDTH = 32
 
