@@ -2,15 +2,18 @@
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.lapack import dtrtri
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted
 
-from ..runtime.arrays import Ints
+from ..runtime.arrays import Floats, Ints
 from .kernels import Kernel, feature_space
 
 _STARTS = 10
+_RIDGE = 1e-9
 
 
 class KernelKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -36,7 +39,7 @@ class KernelKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, matrices: ArrayLike, labels: Any = None) -> Self:
         self.kernel_ = Kernel(self.metric, gamma=self.gamma)
-        points, self.projection_ = feature_space(self.kernel_.fit_transform(matrices))
+        points, self.projection_ = _points(self.kernel_.fit_transform(matrices))
         self.kmeans_ = KMeans(self.n_clusters, n_init=_STARTS, random_state=self.seed).fit(points)
         self.labels_, self.inertia_ = self.kmeans_.labels_, self.kmeans_.inertia_
         return self
@@ -45,3 +48,12 @@ class KernelKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         labels: Ints = self.kmeans_.predict(self.kernel_.transform(matrices) @ self.projection_)
         return labels
+
+
+def _points(gram: Floats) -> tuple[Floats, Floats]:
+    """As `feature_space`, but many times quicker for a kernel that is positive definite."""
+    try:
+        factor: Any = np.linalg.cholesky(gram + _RIDGE * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return feature_space(gram)
+    return factor, dtrtri(factor, lower=True)[0].T

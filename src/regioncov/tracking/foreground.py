@@ -36,12 +36,12 @@ class Foreground:
 
     def learn(self, cells: Singles, colours: Singles, share: float) -> None:
         vectors, bins = _with_constant(cells), _bins(colours)
-        moments = np.stack([(vectors * weights) @ vectors.T for weights in self._weights])
+        moments = (vectors * self._weights.reshape(2, len(vectors), 1, -1) @ vectors.mT).sum(axis=1)
         self._moments += share * (moments - self._moments)
         self._counts *= 1 - share
         for counts, weights in zip(self._counts, self._weights, strict=True):
             np.add.at(counts, bins, share * weights)
-        ridged = self._moments + _RIDGE * np.eye(len(vectors))
+        ridged = self._moments + _RIDGE * np.eye(vectors.shape[1])
         inverses, log_dets = np.linalg.inv(ridged), np.linalg.slogdet(ridged)[1]
         self._form = (inverses[1] - inverses[0]).astype(np.float32)
         self._form[-1, -1] += log_dets[1] - log_dets[0]
@@ -50,7 +50,7 @@ class Foreground:
         """(2, rows, columns): the shares of a box's cells, and of its colours, that fit."""
         vectors = _with_constant(cells)
         # Half the log-likelihood ratio of the two Gaussians, since the entries are not independent.
-        log_odds = 0.25 * ((self._form @ vectors) * vectors).sum(axis=0) - 0.5
+        log_odds = 0.25 * ((self._form @ vectors) * vectors).sum(axis=1).ravel() - 0.5
         inside, outside = self._counts[:, _bins(colours)]
         odds = [0.5 + 0.5 * np.tanh(0.5 * log_odds), inside / (inside + 2 * outside + 1e-4)]
         shares: Singles = np.reshape(odds, (2, *self._shape))
@@ -60,8 +60,8 @@ class Foreground:
 
 
 def _with_constant(cells: Singles) -> Singles:
-    flat = cells.reshape(len(cells), -1)
-    return np.vstack([flat, np.ones_like(flat[0])])
+    """(rows, entries + 1, columns). Products of single rows are too small for BLAS to thread."""
+    return np.concatenate([cells, np.ones_like(cells[:1])]).swapaxes(0, 1)
 
 
 def _bins(colours: Singles) -> Ints:
