@@ -163,8 +163,9 @@ def whitening_of(sample: Singles) -> Singles:
     shares = np.full(sample.shape[1], 1 / sample.shape[1], np.float32)
     _gram(np.ascontiguousarray(sample[:SIZE] - mean[:, None]), shares, covariance)
     deviations = np.sqrt(np.diag(covariance)) + _LEAST_DEVIATION
-    values, vectors = np.linalg.eigh(covariance / np.outer(deviations, deviations))
-    matrix = (vectors / np.sqrt(values + _RIDGE)).T[::-1] / deviations * _EMPHASIS
+    # The same as eigh here, which would set BLAS's threads spinning.
+    vectors, values, _ = np.linalg.svd(covariance / np.outer(deviations, deviations))
+    matrix = (vectors / np.sqrt(values + _RIDGE)).T / deviations * _EMPHASIS
     return np.column_stack([matrix, -matrix @ mean]).astype(np.float32, order="C")
 
 
