@@ -138,3 +138,11 @@ def test_a_blank_first_frame_and_a_frame_of_another_size_are_refused():
         rc.Tracker(np.zeros((90, 90)), [10, 10, 50, 50])
     with pytest.raises(ValueError, match="256 x 256, but the first frame was 512 x 512"):
         rc.Tracker(photo(), [10, 10, 50, 50]).update(photo("astronaut", 256))
+
+
+def test_a_grey_frame_among_colour_is_refused_only_by_features_that_read_bands():
+    frame, box = photo("astronaut", 128), [40, 15, 75, 50]
+    tracker = rc.Tracker(frame, box, method="porikli", features="xy+gray+d1")
+    assert iou(tracker.update(frame[..., 1]).xyxy, box) > 0.9
+    with pytest.raises(ValueError, match="1 channels, but the first frame had 3"):
+        rc.Tracker(frame, box, method="porikli", features="xy+channels").update(frame[..., 1])

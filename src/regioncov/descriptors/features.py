@@ -102,3 +102,8 @@ def feature_codes(features: Features, channels: int) -> list[int]:
         _NAMED.index(name) if name in _NAMED else FIRST_BAND + int(name.removeprefix("channel"))
         for name in feature_names(features, channels=channels)
     ]
+
+
+def uses_bands(features: Features, channels: int) -> bool:
+    """Whether the features read a picture's own bands, not its colours."""
+    return callable(features) or max(feature_codes(features, channels)) >= FIRST_BAND

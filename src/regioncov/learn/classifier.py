@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ..descriptors.features import Features, feature_names
+from ..descriptors.features import Features, feature_names, uses_bands
 from ..media.archives import Archive
 from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Array, Floats, Progress
 from ..spd.stacks import metric_code, pack, triangle_size, unpack
-from .batches import Pictures, encoded
 from .coding import CodingClassifier
 from .kernels import MAX_SAMPLES, Kernel
+from .labels import Pictures, encoded
 from .neighbors import NeighborsClassifier, ProbableClassifier
 from .regions import RegionCovariances
 from .summary import SIZE, TEXTURE_SIZE, summary
@@ -107,7 +107,8 @@ class ImageClassifier(ProbableClassifier):
         peak = _measure(picture)[2]
         white = self.white_ if _DARKEST < peak / self.white_ < 2 else _white_for(peak)
         if white != 1 and picture.pixels.dtype != np.uint8:
-            picture = picture.opaque() if "channel0" not in self._names() else picture
+            own = self.features is not None and uses_bands(self.features, picture.channels)
+            picture = picture if own else picture.opaque()
             picture = picture.with_pixels(picture.floats(np.float32) / np.float32(white))
         if self.method not in _DEFAULTS:
             return summary(picture)

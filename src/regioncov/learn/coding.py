@@ -16,8 +16,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..runtime.arrays import Floats, Ints
-from .batches import encoded
 from .kernels import Kernel, feature_space
+from .labels import encoded
 from .neighbors import ProbableClassifier
 
 _ROUNDS = 5

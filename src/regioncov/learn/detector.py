@@ -22,8 +22,8 @@ from ..media.boxes import iou, pixel_box
 from ..media.pictures import PictureLike, as_picture, listed
 from ..runtime.arrays import Floats, Progress
 from . import strips
-from .batches import Pictures
 from .cascade import Cascade
+from .labels import Pictures
 from .mining import train
 from .windows import CHANNELS, SIDE, Layout, View
 

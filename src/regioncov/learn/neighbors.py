@@ -12,8 +12,8 @@ from ..spd.distances import distance_table
 from ..spd.neighbors import Neighbors
 from ..spd.preparing import prepare
 from ..spd.stacks import as_list, metric_code
-from .batches import encoded
 from .kernels import as_samples
+from .labels import encoded
 
 _DISTANCES_AT_ONCE = 2**22
 

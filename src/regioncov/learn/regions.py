@@ -10,7 +10,7 @@ from ..descriptors.features import Features, feature_names
 from ..matching.windows import five_regions
 from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Floats, Ints
-from .batches import Pictures
+from .labels import Pictures
 
 _REGIONS = ("whole", "five", "grid", "squares")
 _SIDES = (16, 128)

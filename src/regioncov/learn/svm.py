@@ -9,8 +9,8 @@ from sklearn.svm import SVC
 
 from ..runtime.arrays import Floats
 from ..runtime.pool import imap
-from .batches import encoded
 from .kernels import Kernel
+from .labels import encoded
 from .neighbors import ProbableClassifier
 
 _PENALTY = 100.0

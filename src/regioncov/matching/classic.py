@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..descriptors.describing import box_covariances, estimated_covariances
-from ..descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes
+from ..descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes, uses_bands
 from ..descriptors.integral import sweep
 from ..descriptors.maps import FeatureSource
 from ..descriptors.rescaling import smoothness, units
@@ -82,7 +82,7 @@ class ClassicMatcher:
         check_estimator(estimator, metric)
         self.estimator, self.most_pixels = estimator, None if exhaustive else _ENOUGH_PIXELS
         codes = [FIRST_BAND] if callable(features) else feature_codes(features, picture.channels)
-        self.uses_bands = max(codes) >= FIRST_BAND
+        self.uses_bands = uses_bands(features, picture.channels)
         if example.mask is not None or (not self.uses_bands and example.weights() is not None):
             raise ValueError(
                 f'{picture.name} has a mask or transparent pixels, but method="classic" compares '

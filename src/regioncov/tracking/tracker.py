@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..descriptors.features import Features
+from ..descriptors.features import Features, uses_bands
 from ..matching.example import Example
 from ..media.boxes import pixel_box
 from ..media.pictures import PictureLike, as_picture, check_ranges
@@ -67,7 +67,8 @@ class Tracker:
         self._target = Example.cut(target, None, None).picture
         if self._target.is_flat:
             raise Example(self._target, None).flat_error()
-        self._size, self._uses_bands = (picture.width, picture.height), features is not None
+        self._size = picture.width, picture.height
+        self._uses_bands = features is not None and uses_bands(features, picture.channels)
         self.first = Sighting(np.array(bounds, np.float64), 1.0, True)
         """The box as it was taken."""
         self._method = make(picture, np.array(bounds), **options)
