@@ -16,6 +16,7 @@ from .options import (
     PATH,
     format_options,
     given,
+    overwrite_option,
     scheduler_option,
     threads_option,
 )
@@ -23,6 +24,7 @@ from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
 
 if TYPE_CHECKING:
     from ..matching.finder import Finder
+    from ..runtime.arrays import Array
 
 
 @click.command(short_help="Find an example in pictures.")
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
 )
 @click.option("--out", type=PATH, help="Draw the matches to this file; a folder for several.")
 @click.option("--heatmap", type=PATH, help="Draw the score map to this file; a folder for several.")
+@overwrite_option
 @format_options
 @scheduler_option
 @threads_option
@@ -59,6 +62,7 @@ def find(
     threshold: float | None,
     out: Path | None,
     heatmap: Path | None,
+    overwrite: bool,
     form: str,
     executor: Any,
     **options: Any,
@@ -73,17 +77,14 @@ def find(
     from ..matching.finder import Finder
     from ..media.folders import list_pictures
     from ..media.pictures import Picture
-    from ..media.writing import protect_inputs
-    from .outputs import plan_outputs
+    from .outputs import PictureOutputs
 
-    examples, images = (
-        list_pictures([example]),
-        list_pictures(pictures, skip=filter(None, [out, heatmap])),
-    )
+    places = {"drawing": out, "heatmap": heatmap}
+    examples = list_pictures([example])
+    images = list_pictures(pictures, skip=filter(None, places.values()))
     several = len(pictures) > 1 or pictures[0].is_dir()
-    targets, maps = (plan_outputs(place, images, several=several) for place in (out, heatmap))
-    protect_inputs(
-        [*targets.values(), *maps.values()], [*examples, *images, *filter(None, [options["mask"]])]
+    outputs = PictureOutputs(
+        places, images, several=several, inputs=[*examples, options["mask"]], overwrite=overwrite
     )
     names = {Finder(path, **given(**options)): path for path in examples}
     selection: dict[str, Any] = {
@@ -112,20 +113,19 @@ def find(
             path = images[0] if scene else image
             found = {names[finder]: matches for finder, _, matches in group}
             if out:
-                draw_matches(found, image, targets[path])
+                outputs.write("drawing", path, draw_matches(found, image))
             if heatmap:
-                _draw_heatmap(list(names), image, maps[path])
+                outputs.write("heatmap", path, _draw_heatmap(list(names), image))
             print_matches(rows, path, found, "example")
     sys.exit(ERROR if failures.count else 0 if rows.count else NOTHING_FOUND)
 
 
-def _draw_heatmap(finders: list["Finder"], image: Any, target: Path) -> None:
+def _draw_heatmap(finders: list["Finder"], image: Any) -> "Array":
     import numpy as np
 
     from ..matching.scene import Scene
     from ..media.drawing import displayable, overlay_heat
-    from ..media.encoding import write_image
 
     scene = Scene(image)
     heat = functools.reduce(np.maximum, (finder.heatmap(scene) for finder in finders))
-    write_image(overlay_heat(displayable(scene), heat), target)
+    return overlay_heat(displayable(scene), heat)

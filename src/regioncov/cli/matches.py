@@ -7,6 +7,7 @@ from .terminal import Rows, printable, say
 
 if TYPE_CHECKING:
     from ..matching.matches import Matches
+    from ..runtime.arrays import Array
 
 MATCH_COLUMNS = {
     "image": None,
@@ -32,9 +33,8 @@ def print_matches(rows: Rows, image: Path, found: dict[Path, "Matches"], key: st
             rows.add({key: source, "image": image, **values})
 
 
-def draw_matches(found: dict[Path, "Matches"], image: Any, target: Path) -> None:
+def draw_matches(found: dict[Path, "Matches"], image: Any) -> "Array":
     from ..media.drawing import displayable, draw_outlines
-    from ..media.encoding import write_image
     from ..media.pictures import as_picture
 
     corners, labels = [], []
@@ -42,4 +42,4 @@ def draw_matches(found: dict[Path, "Matches"], image: Any, target: Path) -> None
         prefix = f"{printable(example.stem)} " if len(found) > 1 else ""
         corners += list(matches.corners)
         labels += [f"{prefix}{score:.3f}" for score in matches.score]
-    write_image(draw_outlines(displayable(as_picture(image)), corners, labels), target)
+    return draw_outlines(displayable(as_picture(image)), corners, labels)

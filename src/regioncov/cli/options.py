@@ -59,6 +59,9 @@ NUMBERS = Numbers("a,b,... or first:last:step")
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), help="For whatever is random.  [default: 0]"
 )
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace files that are not earlier outputs of the same kind."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
 

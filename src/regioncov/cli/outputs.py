@@ -1,15 +1,75 @@
-"""Deciding where outputs go, before any work starts."""
+"""Deciding where outputs go, and that they destroy nothing, before any work starts."""
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..media.encoding import WRITABLE_SUFFIXES
+from ..media.encoding import WRITABLE_SUFFIXES, write_image
+from ..media.marks import mark, output_kind
+from ..media.writing import protect_inputs
+from ..runtime.arrays import Array
 
 
-def check_file(out: Path) -> None:
-    _check_parents(out)
-    if out.is_dir():
-        raise ValueError(f"{out} is a folder, but --out must name a file.")
+def check_outputs(
+    outputs: Iterable[tuple[str, Path]], inputs: Iterable[Path | None], *, overwrite: bool
+) -> None:
+    """Each output is a kind and a path. It may replace an earlier output of that kind.
+
+    With `overwrite` it may replace any file but an input.
+    """
+    outputs = list(outputs)
+    protect_inputs([target for _, target in outputs], filter(None, inputs))
+    for kind, target in outputs:
+        _check_parents(target)
+        if target.exists() and not target.is_file():
+            what = "a folder" if target.is_dir() else "a device or a pipe"
+            raise ValueError(f"{target} is {what}, but the {kind} must go to a file.")
+        if not overwrite and _holds_data(target) and output_kind(target) != kind:
+            raise _in_the_way(target, kind)
+
+
+def _holds_data(path: Path) -> bool:
+    """An empty file, such as `mktemp` makes, has nothing to lose."""
+    return path.exists() and path.stat().st_size > 0
+
+
+def _in_the_way(target: Path, kind: str) -> ValueError:
+    return ValueError(
+        f"{target} exists, and is not marked as an earlier {kind} from regioncov. "
+        "Write elsewhere, or give --overwrite to replace it."
+    )
+
+
+class PictureOutputs:
+    """The pictures that a command makes from each of `sources`.
+
+    `places` maps each kind of picture to what its flag gave: a file, a folder or None. `inputs`
+    are the other files that the command reads.
+    """
+
+    def __init__(
+        self,
+        places: Mapping[str, Path | None],
+        sources: list[Path],
+        *,
+        several: bool,
+        inputs: Iterable[Path | None] = (),
+        overwrite: bool,
+    ) -> None:
+        self._targets = {
+            (kind, source): target
+            for kind, place in places.items()
+            if place
+            for source, target in picture_targets(place, sources, several=several).items()
+        }
+        outputs = [(kind, target) for (kind, _), target in self._targets.items()]
+        check_outputs(outputs, [*sources, *inputs], overwrite=overwrite)
+
+    def target(self, kind: str, source: Path) -> Path:
+        return self._targets[kind, source]
+
+    def write(self, kind: str, source: Path, pixels: Array, profile: bytes | None = None) -> None:
+        write_image(pixels, self.target(kind, source), mark(kind), profile)
 
 
 def _check_parents(out: Path) -> None:
@@ -18,11 +78,8 @@ def _check_parents(out: Path) -> None:
         raise ValueError(f"Cannot write {out}, since {existing.name} is a file, not a folder.")
 
 
-def plan_outputs(out: Path | None, pictures: list[Path], *, several: bool) -> dict[Path, Path]:
+def picture_targets(out: Path, pictures: list[Path], *, several: bool) -> dict[Path, Path]:
     """Map each picture to its output: `out` itself, or its own name in the folder `out`."""
-    if out is None:
-        return {}
-    _check_parents(out)
     writable = out.suffix.lower() in WRITABLE_SUFFIXES
     if not several and out.suffix and not out.is_dir():
         if not writable:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from .matches import MATCH_COLUMNS, draw_matches, print_matches
-from .options import BOX, NUMBERS, PATH, format_options, given, threads_option
+from .options import BOX, NUMBERS, PATH, format_options, given, overwrite_option, threads_option
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
 
 _AT_ONCE = 128
@@ -22,30 +22,37 @@ _AT_ONCE = 128
 @click.option("--limit", type=click.IntRange(1), help="For a detector: the most in a picture.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="For a detector: the least score.")
 @click.option("--out", type=PATH, help="Draw the detections to this file; a folder for several.")
+@overwrite_option
 @format_options
 @threads_option
 def predict(
-    model: Path, pictures: tuple[Path, ...], out: Path | None, form: str, **options: Any
+    model: Path,
+    pictures: tuple[Path, ...],
+    out: Path | None,
+    overwrite: bool,
+    form: str,
+    **options: Any,
 ) -> None:
     """Apply MODEL, from `regioncov train`, to PICTURES, which are files or folders."""
     from ..learn import Detector, ImageClassifier
     from ..loading import load
     from ..media.folders import list_pictures
     from ..media.pictures import Picture, attempts
-    from ..media.writing import protect_inputs
-    from .outputs import plan_outputs
+    from .outputs import PictureOutputs
 
     learnt, paths = load(model), list_pictures(pictures, skip=filter(None, [out]))
     failures, options = Failures(), given(**options)
     with Bar("Predicting") as bar:
         if isinstance(learnt, Detector):
-            targets = plan_outputs(out, paths, several=len(pictures) > 1 or pictures[0].is_dir())
-            protect_inputs(targets.values(), [model, *paths])
+            several = len(pictures) > 1 or pictures[0].is_dir()
+            outputs = PictureOutputs(
+                {"drawing": out}, paths, several=several, inputs=[model], overwrite=overwrite
+            )
 
             def detect(picture: Picture) -> Any:
                 found = {model: learnt.find(picture, **options)}
                 if out:
-                    draw_matches(found, picture, targets[Path(picture.name)])
+                    outputs.write("drawing", Path(picture.name), draw_matches(found, picture))
                 return found
 
             rows = Rows(form, MATCH_COLUMNS)

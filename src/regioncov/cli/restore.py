@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
-from .options import PATH, given, seed_option, threads_option
+from .options import PATH, given, overwrite_option, seed_option, threads_option
 from .terminal import ERROR, Bar, Failures
 
+_RESTORED = "restored picture"
 _OUT = click.option("--out", type=PATH, required=True, help="Where to write the result.")
 _SIGMA = click.option(
     "--sigma", type=float, help="The noise's deviation, where white is 1.  [default: estimated]"
@@ -26,12 +27,13 @@ def restore() -> None:
 @click.argument("picture", type=PATH)
 @_SIGMA
 @_OUT
+@overwrite_option
 @threads_option
-def denoise(picture: Path, sigma: float | None, out: Path) -> None:
+def denoise(picture: Path, sigma: float | None, out: Path, overwrite: bool) -> None:
     """Remove the noise from PICTURE."""
     from ..restoration import restoring
 
-    _convert(functools.partial(restoring.denoise, sigma=sigma), picture, out)
+    _convert(functools.partial(restoring.denoise, sigma=sigma), picture, out, overwrite)
 
 
 @restore.command()
@@ -42,9 +44,15 @@ def denoise(picture: Path, sigma: float | None, out: Path) -> None:
 )
 @_SIGMA
 @_OUT
+@overwrite_option
 @threads_option
 def deblur(
-    picture: Path, psf: Path | None, gaussian: float | None, sigma: float | None, out: Path
+    picture: Path,
+    psf: Path | None,
+    gaussian: float | None,
+    sigma: float | None,
+    out: Path,
+    overwrite: bool,
 ) -> None:
     """Undo a known blur of PICTURE."""
     if (psf is None) == (gaussian is None):
@@ -64,7 +72,9 @@ def deblur(
             kernel = np.asarray(np.lib.format.open_memmap(psf, "r"), np.float64)
         except (ValueError, TypeError):
             raise ValueError(f"{psf} is not a NumPy array of numbers.") from None
-    _convert(functools.partial(restoring.deblur, psf=kernel, sigma=sigma), picture, out, psf)
+    _convert(
+        functools.partial(restoring.deblur, psf=kernel, sigma=sigma), picture, out, overwrite, psf
+    )
 
 
 @restore.command()
@@ -72,8 +82,11 @@ def deblur(
 @click.option("--factor", type=click.IntRange(2, 4), default=2, help="[default: 2]")
 @click.option("--dictionary", type=PATH, help="One from `regioncov restore learn`.")
 @_OUT
+@overwrite_option
 @threads_option
-def upscale(picture: Path, factor: int, dictionary: Path | None, out: Path) -> None:
+def upscale(
+    picture: Path, factor: int, dictionary: Path | None, out: Path, overwrite: bool
+) -> None:
     """Enlarge PICTURE."""
     from ..loading import load
     from ..restoration import restoring
@@ -83,42 +96,41 @@ def upscale(picture: Path, factor: int, dictionary: Path | None, out: Path) -> N
     if not isinstance(known, PatchDictionary):
         raise ValueError(f"{dictionary} is a model for `regioncov predict`, not a dictionary.")
     enlarge = functools.partial(restoring.upscale, factor=factor, dictionary=known)
-    _convert(enlarge, picture, out, dictionary)
+    _convert(enlarge, picture, out, overwrite, dictionary)
 
 
 @restore.command()
 @click.argument("pictures", type=PATH, nargs=-1, required=True)
 @seed_option
 @_OUT
+@overwrite_option
 @threads_option
-def learn(pictures: tuple[Path, ...], seed: int | None, out: Path) -> None:
+def learn(pictures: tuple[Path, ...], seed: int | None, out: Path, overwrite: bool) -> None:
     """Learn a dictionary for `upscale` from sharp, clean PICTURES, which are files or folders."""
     from ..media.folders import list_pictures
-    from ..media.writing import protect_inputs
     from ..restoration.dictionary import PatchDictionary
-    from .outputs import check_file
+    from .outputs import check_outputs
 
     paths, failures = list_pictures(pictures), Failures()
-    check_file(out)
-    protect_inputs([out], paths)
+    check_outputs([("dictionary", out)], paths, overwrite=overwrite)
     with Bar("Learning") as bar:
         PatchDictionary().fit(paths, **given(seed=seed), on_error=failures, progress=bar).save(out)
     sys.exit(ERROR if failures.count else 0)
 
 
 def _convert(
-    change: Callable[..., Any], source: Path, out: Path, other: Path | None = None
+    change: Callable[..., Any], source: Path, out: Path, overwrite: bool, other: Path | None = None
 ) -> None:
-    from ..media.encoding import check_holds, write_image
+    from ..media.encoding import check_holds
     from ..media.pictures import Picture
     from ..media.reading import colour_profile
-    from ..media.writing import protect_inputs
-    from .outputs import plan_outputs
+    from .outputs import PictureOutputs
 
-    target = plan_outputs(out, [source], several=False)[source]
-    protect_inputs([target], filter(None, [source, other]))
+    outputs = PictureOutputs(
+        {_RESTORED: out}, [source], several=False, inputs=[other], overwrite=overwrite
+    )
     picture = Picture(source)
-    check_holds(target, picture.pixels)
+    check_holds(outputs.target(_RESTORED, source), picture.pixels)
     with Bar("Restoring") as bar:
         restored = change(picture, progress=bar)
-    write_image(restored, target, colour_profile(source))
+    outputs.write(_RESTORED, source, restored, colour_profile(source))

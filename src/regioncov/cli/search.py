@@ -5,8 +5,10 @@ from pathlib import Path
 
 import click
 
-from .options import BOX, PATH, format_options, given, threads_option
+from .options import BOX, PATH, format_options, given, overwrite_option, threads_option
 from .terminal import NOTHING_FOUND, Bar, Rows, say
+
+_SHEET = "contact sheet"
 
 
 @click.command(short_help="Search an index for a picture, or for duplicates.")
@@ -17,6 +19,7 @@ from .terminal import NOTHING_FOUND, Bar, Rows, say
 @click.option("--duplicates", is_flag=True, help="List groups of near copies instead.")
 @click.option("--threshold", type=float, help="For --duplicates: the largest distance in a pair.")
 @click.option("--out", type=PATH, help="Draw a contact sheet to this file.")
+@overwrite_option
 @format_options
 @threads_option
 def search(
@@ -27,6 +30,7 @@ def search(
     duplicates: bool,
     threshold: float | None,
     out: Path | None,
+    overwrite: bool,
     form: str,
 ) -> None:
     """List the indexed pictures that are nearest to PICTURE: its originals, then those like it."""
@@ -36,13 +40,18 @@ def search(
         raise click.UsageError("--box and -k go with a picture, and --threshold with --duplicates.")
 
     from ..media.encoding import write_image
+    from ..media.marks import mark
     from ..media.sheets import contact_sheet
-    from ..media.writing import protect_inputs
     from ..retrieval.index import Index
-    from .outputs import plan_outputs
+    from .outputs import check_outputs, picture_targets
 
-    target = plan_outputs(out, [picture or Path("duplicates.png")], several=False).values()
     with Index(db) as index, Bar("Comparing") as bar:
+        if out:
+            (out,) = picture_targets(
+                out, [picture or Path("duplicates.png")], several=False
+            ).values()
+            inputs = [db, picture, out if out in index else None]
+            check_outputs([(_SHEET, out)], inputs, overwrite=overwrite)
         if picture:
             rows = [
                 {"distance": hit.distance, "path": hit.path}
@@ -51,16 +60,14 @@ def search(
         else:
             groups = enumerate(index.duplicates(threshold, progress=bar), 1)
             rows = [{"group": number, "path": path} for number, group in groups for path in group]
-        protect_inputs(
-            target, [db, *filter(None, [picture]), *(path for path in target if path in index)]
-        )
     if not rows:
         say("The index is empty." if picture else "There are no duplicates.")
         sys.exit(NOTHING_FOUND)
     printed = Rows(form, {"distance": 3, "path": None} if picture else {"group": 0, "path": None})
     for row in rows:
         printed.add(row)
-    for path in target:
+    if out:
         notes = (f"{row['distance']:.2f}" if picture else f"Group {row['group']}" for row in rows)
         tiles = [(Path(str(row["path"])), note) for row, note in zip(rows, notes, strict=True)]
-        write_image(contact_sheet([(picture, "Query"), *tiles] if picture else tiles), path)
+        sheet = contact_sheet([(picture, "Query"), *tiles] if picture else tiles)
+        write_image(sheet, out, mark(_SHEET))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import BOX, PATH, format_options, given, seed_option, threads_option
+from .options import BOX, PATH, format_options, given, overwrite_option, seed_option, threads_option
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows, say
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..runtime.arrays import Array
     from ..tracking.sighting import Sighting
 
+_VIDEO = "tracked video"
 _COLUMNS = {"frame": 0, "time": 3, "x0": 0, "y0": 0, "x1": 0, "y1": 0, "score": 3, "found": 0}
 
 
@@ -32,6 +33,7 @@ _COLUMNS = {"frame": 0, "time": 3, "x0": 0, "y0": 0, "x1": 0, "y1": 0, "score": 
 @seed_option
 @click.option("--fps", type=click.FloatRange(0.001, 1e5), help="For pictures.  [default: 25]")
 @click.option("--out", type=PATH, help="Write the video, with the box drawn, to this .mp4 file.")
+@overwrite_option
 @format_options
 @threads_option
 def track(
@@ -41,6 +43,7 @@ def track(
     start: int,
     fps: float | None,
     out: Path | None,
+    overwrite: bool,
     form: str,
     **options: Any,
 ) -> None:
@@ -50,13 +53,15 @@ def track(
     if out and (out.suffix.lower() != ".mp4" or out.is_dir()):
         raise click.UsageError(f"--out must name a file that ends in .mp4, not {out.name!r}.")
 
+    from ..media.marks import mark
     from ..media.video import open_video
-    from ..media.writing import protect_inputs
+    from .outputs import check_outputs
 
     rows, failures = Rows(form, _COLUMNS), Failures()
     rate = Fraction(fps).limit_denominator(1001) if fps else None
     with open_video(video, rate) as source, Bar("Tracking") as bar, contextlib.ExitStack() as stack:
-        protect_inputs(filter(None, [out]), [*source.files, *filter(None, [example])])
+        if out:
+            check_outputs([(_VIDEO, out)], [*source.files, example], overwrite=overwrite)
         frames = _reported(source.frames(start), source.count, bar)
         for frame, seen in _sightings(frames, box, example, given(**options), failures):
             if out:
@@ -65,7 +70,7 @@ def track(
                 if not rows.count:
                     size, began = (frame.pixels.shape[1], frame.pixels.shape[0]), frame.time
                     add = stack.enter_context(
-                        recording(out, size, source.rate, source.pixel_aspect)
+                        recording(out, size, source.rate, source.pixel_aspect, mark(_VIDEO))
                     )
                 add(_drawn(frame.pixels, seen), frame.time - began)
             record = {"frame": frame.number, "time": float(frame.time)}

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .options import METRIC, PATH, given, json_option, seed_option, threads_option
+from .options import METRIC, PATH, given, json_option, overwrite_option, seed_option, threads_option
 from .terminal import ERROR, Bar, Failures, say, show, show_json, show_table
 
 _CONFUSIONS = 5
@@ -20,23 +20,21 @@ _CONFUSIONS = 5
 )
 @click.option("--features", help="For texture and gabor: such as xy+rgb+d1.")
 @click.option("--metric", type=METRIC, help="For texture and gabor.")
+@overwrite_option
 @seed_option
 @json_option
 @threads_option
-def train(source: Path, out: Path, as_json: bool, **options: Any) -> None:
+def train(source: Path, out: Path, overwrite: bool, as_json: bool, **options: Any) -> None:
     """Learn from SOURCE: a folder with a subfolder of pictures for each class, or a table of boxes.
 
     The table has the columns image, x0, y0, x1, y1. A row with no box is a picture of background.
     """
-    from .outputs import check_file
-
-    check_file(out)
     failures = Failures()
     with Bar("Learning") as bar:
         if source.is_dir():
-            summary = _train_classifier(source, out, given(**options), failures, bar)
+            summary = _train_classifier(source, out, overwrite, given(**options), failures, bar)
         else:
-            summary = _train_detector(source, out, given(**options), bar)
+            summary = _train_detector(source, out, overwrite, given(**options), bar)
     if as_json:
         show_json(summary)
     elif "boxes" in summary:
@@ -51,18 +49,18 @@ def train(source: Path, out: Path, as_json: bool, **options: Any) -> None:
 
 
 def _train_classifier(
-    folder: Path, out: Path, options: dict[str, Any], failures: Failures, bar: Bar
+    folder: Path, out: Path, overwrite: bool, options: dict[str, Any], failures: Failures, bar: Bar
 ) -> dict[str, Any]:
     import numpy as np
 
     from ..learn.classifier import ImageClassifier
     from ..learn.validation import cross_validated
     from ..media.folders import list_classes
-    from ..media.writing import protect_inputs
+    from .outputs import check_outputs
 
     classes, loose = list_classes(folder)
     paths = [path for members in classes.values() for path in members]
-    protect_inputs([out], [*paths, *loose])
+    check_outputs([("model", out)], [*paths, *loose], overwrite=overwrite)
     if loose:
         say(f"{len(loose)} pictures such as {loose[0]} are in no class's folder, and are left out.")
     model = ImageClassifier(**options)
@@ -83,15 +81,17 @@ def _train_classifier(
     }
 
 
-def _train_detector(table: Path, out: Path, options: dict[str, Any], bar: Bar) -> dict[str, Any]:
+def _train_detector(
+    table: Path, out: Path, overwrite: bool, options: dict[str, Any], bar: Bar
+) -> dict[str, Any]:
     if unusable := [f"--{name}" for name in options if name != "seed"]:
         raise click.UsageError(f"A detector does not take {' or '.join(unusable)}.")
 
     from ..learn.detector import Detector
     from ..media.tables import boxes_by_picture
-    from ..media.writing import protect_inputs
+    from .outputs import check_outputs
 
     boxes = boxes_by_picture(table)
-    protect_inputs([out], [table, *boxes])
+    check_outputs([("model", out)], [table, *boxes], overwrite=overwrite)
     Detector(**options).fit(boxes.keys(), boxes.values(), progress=bar).save(out)
     return {"pictures": len(boxes), "boxes": sum(map(len, boxes.values()))}

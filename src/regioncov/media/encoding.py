@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
 from ..runtime.arrays import Array
 from .writing import replacing
@@ -35,28 +35,38 @@ def check_holds(target: Path, pixels: Array) -> None:
         raise ValueError(f"{target} has 8 bits, in which this picture is dark. Use .png or .tif.")
 
 
-def write_image(pixels: Array, target: Path, profile: bytes | None = None) -> None:
+def write_image(pixels: Array, target: Path, software: str, profile: bytes | None = None) -> None:
     """Save in the format of the file's suffix, one of `WRITABLE_SUFFIXES`, as deep as it allows."""
     options = _SAVING[target.suffix.lower()]
     if profile and profile[16:20] != (b"GRAY" if pixels.ndim == 2 else b"RGB "):
         profile = None  # The pixels were converted when they were read.
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = software
     with replacing(target) as partial:
         if pixels.dtype != np.uint8 and options["format"] == "TIFF":
             import tifffile
 
             colours = "minisblack" if pixels.ndim == 2 else "rgb"
             tifffile.imwrite(
-                partial, pixels, photometric=colours, iccprofile=profile, metadata=None
+                partial,
+                pixels,
+                photometric=colours,
+                iccprofile=profile,
+                metadata=None,
+                software=software,
             )
         elif pixels.dtype != np.uint8 and options["format"] == "PNG":
-            partial.write_bytes(_deep_png(pixels, profile))
+            partial.write_bytes(_deep_png(pixels, profile, exif))
         else:
             pixels = pixels if pixels.dtype == np.uint8 else np.rint(pixels / 257).astype(np.uint8)
             opaque = pixels[..., :3] if options["format"] == "JPEG" and pixels.ndim == 3 else pixels
-            Image.fromarray(opaque).save(partial, icc_profile=profile, **options)  # type: ignore[arg-type]
+            Image.fromarray(opaque).save(partial, icc_profile=profile, exif=exif, **options)  # type: ignore[arg-type]
+        if options["format"] == "BMP":  # It has no metadata, but readers stop at the last pixel.
+            with partial.open("ab") as file:
+                file.write(software.encode())
 
 
-def _deep_png(pixels: Array, profile: bytes | None) -> bytes:
+def _deep_png(pixels: Array, profile: bytes | None, exif: Image.Exif) -> bytes:
     """Pillow cannot write 16-bit colour."""
     import av
 
@@ -65,6 +75,7 @@ def _deep_png(pixels: Array, profile: bytes | None) -> bytes:
     codec.height, codec.width, codec.pix_fmt = *pixels.shape[:2], layout
     packets = codec.encode(av.VideoFrame.from_ndarray(pixels, layout)) + codec.encode(None)
     content, chunk = bytes(packets[0]), io.BytesIO()
+    PngImagePlugin.putchunk(chunk, b"eXIf", exif.tobytes().removeprefix(b"Exif\0\0"))
     if profile:
         PngImagePlugin.putchunk(chunk, b"iCCP", b"ICC\0\0" + zlib.compress(profile))
     return content[:_PNG_HEADER] + chunk.getvalue() + content[_PNG_HEADER:]

@@ -98,6 +98,11 @@ def colour_profile(path: Path) -> bytes | None:
     return profile
 
 
+def software(path: Path) -> str:
+    """The program that the file's EXIF says made it."""
+    return str(_read(path, lambda stream: _open(stream).getexif().get(ExifTags.Base.Software, "")))
+
+
 def _read(path: Path, decode: Callable[[BinaryIO], Result]) -> Result:
     with _opened(path) as stream:
         return decode(stream)

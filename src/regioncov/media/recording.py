@@ -19,7 +19,11 @@ _BT709 = 1
 
 @contextlib.contextmanager
 def recording(
-    target: Path, size: tuple[int, int], rate: Fraction, pixel_aspect: Fraction = Fraction(1)
+    target: Path,
+    size: tuple[int, int],
+    rate: Fraction,
+    pixel_aspect: Fraction = Fraction(1),
+    comment: str = "",
 ) -> Iterator[Callable[[Array, Fraction], None]]:
     """Yield a function that adds an 8-bit RGB frame at a time in seconds.
 
@@ -31,6 +35,7 @@ def recording(
             f"file:{partial}", "w", "mp4", container_options={"movflags": "+faststart"}
         ) as file,
     ):
+        file.metadata["comment"] = comment
         # Without B-frames, the file's length is right whatever the gaps between frames.
         stream = file.add_stream("libx264", rate, {"preset": "superfast", "crf": "21", "bf": "0"})
         codec, converter, last = stream.codec_context, VideoReformatter(), -1

@@ -69,6 +69,11 @@ def open_video(path: Path, rate: Fraction | None = None) -> Source:
     return VideoFile(path)
 
 
+def video_comment(path: Path) -> str:
+    with VideoFile(path) as video:
+        return video.comment
+
+
 class VideoFile(Source):
     def __init__(self, path: Path) -> None:
         import av
@@ -93,6 +98,7 @@ class VideoFile(Source):
             if not isinstance(stream, av.VideoStream) or not stream.codec_context:
                 raise ValueError(f"{path} holds no video that can be decoded.")
             self._closing = closing.pop_all()
+        self.comment: str = self._container.metadata.get("comment", "")
         self._stream, codec = stream, stream.codec_context
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         codec.thread_type, codec.thread_count = "AUTO", min(thread_count(), 8)
