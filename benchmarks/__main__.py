@@ -14,6 +14,7 @@ SUITES = [
     "cells",
     "startup",
     "pairs",
+    "decisions",
     "transforms",
     "study",
     "robust",

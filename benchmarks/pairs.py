@@ -29,10 +29,14 @@ def report(case, table, method="cells", **options):
 
 
 def table_of(folder, cases):
-    """Write cases of (example, its box, picture, true box, group) as a table."""
+    """Write cases of (example, its box, picture, true box, group) as a table.
+
+    A true box of None says that the example is absent.
+    """
+    blank = [None] * 4
     rows = [
         {"example": Path(example).absolute(), "image": Path(image).absolute(), "group": group}
-        | dict(zip(CORNERS, [*(box or [None] * 4), *truth], strict=True))
+        | dict(zip(CORNERS, [*(box or blank), *(blank if truth is None else truth)], strict=True))
         for example, box, image, truth, group in cases
     ]
     write_table(rows, Path(folder, "cases.csv"))
@@ -65,6 +69,15 @@ def from_sequences(data):
             yield *first.pictures, *first.boxes, *second.pictures, *second.boxes, table.stem
 
 
+def strangers(rows):
+    """Each example with pictures of other videos."""
+    for shift in (29, 47, 73):
+        for row, other in zip(rows, rows[shift:] + rows[:shift], strict=True):
+            # Videos that share a scene, such as Singer1 and Singer2, start with the same letters.
+            if row.cells["group"][:4].lower() != other.cells["group"][:4].lower():
+                yield row.pictures[0], row.boxes[0], other.pictures[1], None, row.cells["group"]
+
+
 def example_of(row):
     x0, y0, x1, y1 = np.maximum(np.rint(row.boxes[0]), 0).astype(int)
     return rc.read_image(row.pictures[0])[y0:y1, x0:x1]
@@ -89,16 +102,8 @@ def run(data):
             table_of(folder, from_sequences(data)),
             **FIXED,
         )
-        kept = np.mean([run["score"] >= 0.5 for run in runs if run["iou"] > 0.5])
-        # Videos that share a scene, such as Singer1 and Singer2, share the start of their names.
-        strangers = [
-            (row, other)
-            for shift in (29, 47, 73)
-            for row, other in zip(rows, rows[shift:] + rows[:shift], strict=True)
-            if row.cells["group"][:4].lower() != other.cells["group"][:4].lower()
-        ]
-        alarms = np.mean(
-            [len(rc.find(example_of(row), other.pictures[1])) for row, other in strangers]
-        )
+        absent = rc.evaluate(table_of(folder, strangers(rows)), methods="cells", noise=0)
+    kept = np.mean([run["right"] for run in runs if run["iou"] > 0.5])
+    alarms = 1 - absent.summary[0]["refused"]
     print(f"| Right matches that pass the default threshold | {kept:.1%} | |")
-    print(f"| Matches in {len(strangers)} searches for an absent object | {alarms:.1%} | |")
+    print(f"| Matches in {len(absent.cases)} searches for an absent object | {alarms:.1%} | |")

@@ -8,7 +8,7 @@ from pathlib import Path
 import regioncov as rc
 from regioncov import learn
 from regioncov.retrieval.index import Changes, Hit
-from regioncov.studies.evaluation import Evaluation
+from regioncov.studies.evaluation.result import Evaluation
 from regioncov.studies.findings import Findings
 
 PROPERTIES = {"center", "xyxy"}

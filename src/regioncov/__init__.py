@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from .spd.neighbors import Neighbors as Neighbors
     from .spd.neighbors import nearest as nearest
     from .spd.singular import independent_features as independent_features
-    from .studies.evaluating import evaluate as evaluate
+    from .studies.evaluation.run import evaluate as evaluate
     from .studies.studying import study as study
     from .tracking.sighting import Sighting as Sighting
     from .tracking.tracker import Tracker as Tracker
@@ -55,7 +55,7 @@ _HOMES = {
     "describe": "descriptors.describing",
     "distance": "spd.distances",
     "embed": "spd.distances",
-    "evaluate": "studies.evaluating",
+    "evaluate": "studies.evaluation.run",
     "feature_map": "descriptors.maps",
     "feature_names": "descriptors.features",
     "find": "matching.finder",

@@ -9,9 +9,11 @@ from PIL import Image
 import regioncov as rc
 from regioncov.cli.main import cli
 from regioncov.media.pictures import Picture
-from regioncov.studies import evaluating
 from regioncov.studies.degradations import with_impulse_noise
+from regioncov.studies.evaluation import run as evaluating
+from regioncov.studies.evaluation.decisions import Judged, judge, rates
 from regioncov.studies.scores import interval, pareto_front, successes
+from tests.helpers import photo
 from tests.studies.conftest import MARKUP
 
 QUICK = {"methods": ["classic"], "metrics": ["riemann"], "noise": [0], "scales": [1], "angles": [0]}
@@ -106,3 +108,112 @@ def test_the_command_and_its_report(cases, rendered):
     text = rendered(out / "report.html")
     for part in (f"coffee {MARKUP}.jpg", "did best", "Pareto fronts", "p of the slope"):
         assert part in text
+
+
+def test_each_object_is_claimed_once_and_optional_boxes_count_neither_way():
+    first, second, spare = (0, 0, 10, 10), (2, 0, 12, 10), (50, 0, 60, 10)
+    boxes = np.array([second, second, second, spare, spare, (50, 6, 60, 16)])
+    assert judge(boxes, [first, second], [spare]) == [
+        *("right", "right", "wrong", "optional", "optional", "wrong")
+    ]
+    assert judge(np.array([(0, 0, 10, 5), (2, 0, 12, 4.9)]), [first, second], []) == [
+        *("right", "wrong")
+    ]
+
+
+def test_rates():
+    searches = [
+        Judged(4, [0.9, 0.8, 0.7, 0.5, 0.4], ["right", "optional", "wrong", "right", "right"]),
+        Judged(0, [0.6], ["wrong"]),
+        Judged(0, [0.9, 0.3], ["optional", "wrong"]),
+        Judged(0, [], []),
+        Judged(0, [], [], failed=True),
+    ]
+    assert rates(searches, 0.5) == {"recall": 2 / 4, "precision": 2 / 4, "refused": 2 / 4}
+    assert rates(searches, 0.8) == {"recall": 1 / 4, "precision": 1, "refused": 3 / 4}
+    assert rates(searches[:1], 1) == {"recall": 0, "precision": None, "refused": None}
+
+
+@pytest.fixture
+def copies(tmp_path):
+    """Writes a table about a face, a picture with four copies of it, and one with none."""
+    face = photo("astronaut", 160)[15:55, 50:90]
+    scene = np.full((120, 200, 3), 128, np.uint8)
+    Image.fromarray(scene).save(tmp_path / "none.png")
+    for x, y in ((10, 10), (80, 10), (150, 10), (10, 70)):
+        scene[y : y + 40, x : x + 40] = face
+    Image.fromarray(face).save(tmp_path / "face.png")
+    for name in ("four.png", "unlabelled.png"):
+        Image.fromarray(scene).save(tmp_path / name)
+
+    def table(*rows):
+        lines = ["example,image,x0,y0,x1,y1,optional", *(f"face.png,{row}" for row in rows)]
+        (tmp_path / "cases.csv").write_text("\n".join(lines))
+        return tmp_path / "cases.csv"
+
+    return table
+
+
+SEVERAL = (
+    "four.png,10,10,50,50,",
+    "none.png,,,,,",
+    "./four.png,80,10,120,50,0",
+    "four.png,80,10,120,50,no",
+    "four.png,150,10,190,50,TRUE",
+    "four.png,100,70,140,110,",  # Nothing is here, and the fourth copy has no label.
+    "unlabelled.png,NA,NA,NA,NA,NA",
+)
+
+
+def test_several_objects_absent_examples_and_optional_boxes(copies):
+    result = rc.evaluate(copies(*SEVERAL), methods="cells", noise=0)
+    counts = [[run[name] for name in ("line", "objects", "right", "wrong")] for run in result.runs]
+    assert counts == [[2, 3, 2, 1], [3, 0, 0, 0], [8, 0, 0, 4]]
+    (row,) = result.summary
+    assert (row["recall"], row["precision"], row["refused"]) == (2 / 3, 2 / 7, 1 / 2)
+    assert [run["iou"] is None for run in result.runs] == [False, True, True]
+    (point,) = (point for point in result.curves if point["threshold"] == row["threshold"])
+    assert point.items() <= row.items()
+    assert [(m["x0"], m["y0"]) for m in result.matches if m["outcome"] == "optional"] == [(150, 10)]
+    assert "returned 67% of the objects" in result.verdict
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "matches"),
+    [(SEVERAL[:1], {}, 1), (SEVERAL[:1], {"limit": None}, 4), (SEVERAL[:3], {"limit": 3}, 3)],
+)
+def test_the_limit(copies, rows, options, matches):
+    run = rc.evaluate(copies(*rows), methods="cells", noise=0, **options).runs[0]
+    assert run["right"] + run["wrong"] == matches
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("four.png,,,,,", "is absent, but line 2 has a box"),
+        ("none.png,,,,,1", "marked optional, but has no box"),
+        ("none.png,1,1,9,9,perhaps", "optional is 'perhaps'"),
+        ("none.png,1,1,9,,", "y1 is empty"),
+    ],
+)
+def test_rows_that_make_no_sense(copies, row, cause):
+    with pytest.raises(ValueError, match=f"line 3: .*{cause}"):
+        rc.evaluate(copies(SEVERAL[0], row))
+
+
+@pytest.mark.parametrize(
+    ("rows", "recall", "phrase"),
+    [
+        (SEVERAL, 2 / 3, "2 of 3 returned, 1 wrong"),
+        (["none.png,,,,,", "unlabelled.png,,,,,"], None, "absent, 4 wrong"),
+    ],
+)
+def test_the_command_reports_decisions(copies, rendered, rows, recall, phrase):
+    table = copies(*rows)
+    words = ["evaluate", str(table), "--out", str(table.parent / "out"), "--all", "--json"]
+    done = CliRunner().invoke(cli, [*words, "--noise", "0"], catch_exceptions=False)
+    (row,) = (row for row in map(json.loads, done.stdout.splitlines()) if row["method"] == "cells")
+    assert (row["recall"], row["refused"]) == (recall, 0.5)
+    text = rendered(table.parent / "out/report.html")
+    assert "refused 50% of the absent cases" in text
+    assert phrase in text

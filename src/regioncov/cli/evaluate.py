@@ -35,20 +35,34 @@ from .terminal import Bar, say, show_json, show_table
     "--exhaustive", is_flag=True, help="For classic: apply the estimator to every window."
 )
 @click.option("--context", is_flag=True, help="Show the search what surrounds the example's box.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    help="The most matches in a picture.  [default: all if a search has several boxes, or else 1]",
+)
+@click.option("--all", "every", is_flag=True, help="Judge every match.")
 @seed_option
 @json_option
 @scheduler_option
 @threads_option
-def evaluate(cases: Path, out: Path, as_json: bool, **options: Any) -> None:
+def evaluate(
+    cases: Path, out: Path, as_json: bool, limit: int | None, every: bool, **options: Any
+) -> None:
     """Search for each example in the table CASES, and report which setting finds them best.
 
     CASES has the columns example, image, x0, y0, x1, y1, and optionally group and the example's
-    box (ex0, ey0, ex1, ey1). After an interruption, run it again with the same --out.
-    """
-    from ..studies import evaluating
+    box (ex0, ey0, ex1, ey1). Give each object in a picture a row, and leave the box blank where
+    the example is absent. A match on a box with 1 in the column optional counts neither way.
 
+    After an interruption, run it again with the same --out.
+    """
+    if every and limit:
+        raise click.UsageError("Give either --all or --limit.")
+    from ..studies.evaluation import run
+
+    options = given(**options) | {"limit": None if every else limit or "auto"}
     with Bar("Evaluating") as bar:
-        result = evaluating.evaluate(cases, out=out, progress=bar, **given(**options))
+        result = run.evaluate(cases, out=out, progress=bar, **options)
     if as_json:
         for row in result.summary:
             show_json(row)

@@ -25,6 +25,9 @@ _ALIASES = {
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+|[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+")
+_BLANK = ("", "NA")  # R writes NA where others leave a cell empty.
+_YES = re.compile(r"1([.,]0*)?|y|yes|true|x", re.IGNORECASE)
+_NO = re.compile(r"0([.,]0*)?|n|no|false|na|", re.IGNORECASE)
 
 Box = tuple[float, float, float, float]
 
@@ -47,10 +50,17 @@ class Row:
     boxes: tuple[Box | None, ...]
     cells: dict[str, str]
     """Every cell as text, by its column's name in lower case."""
+    flags: frozenset[str]
+    """The columns of yes or no that say yes."""
 
 
-def read_boxes(path: str | os.PathLike[str], columns: Sequence[Column] = (Column(),)) -> list[Row]:
-    """Read a table, and check its pictures, which are named from the table's folder, and boxes."""
+def read_boxes(
+    path: str | os.PathLike[str], columns: Sequence[Column] = (Column(),), flags: Sequence[str] = ()
+) -> list[Row]:
+    """Read a table, and check its pictures, which are named from the table's folder, and boxes.
+
+    `flags` names columns of yes or no, which the table need not have.
+    """
     path = Path(path)
     needed = [name for c in columns for name in (c.picture, *c.corners * c.box_required)]
     records = list(_records(path, needed))
@@ -69,14 +79,9 @@ def read_boxes(path: str | os.PathLike[str], columns: Sequence[Column] = (Column
                 raise ValueError(cells[""])
             pictures = tuple(_picture(path.parent, cells, c.picture, sizes) for c in columns)
             pairs = zip(columns, pictures, strict=True)
-            rows.append(
-                Row(
-                    line,
-                    pictures,
-                    tuple(_box(cells, c, sizes[p], decimal) for c, p in pairs),
-                    cells,
-                )
-            )
+            boxes = tuple(_box(cells, c, sizes[p], decimal) for c, p in pairs)
+            raised = frozenset(name for name in flags if _says_yes(cells.get(name, ""), name))
+            rows.append(Row(line, pictures, boxes, cells, raised))
         except ValueError as error:
             faults.append(f"{path}, line {line}: {error}")
     if faults:
@@ -164,7 +169,7 @@ def _box(
     cells: dict[str, str], column: Column, size: tuple[int, int], decimal: set[str]
 ) -> Box | None:
     optional = column.may_be_blank or not column.box_required
-    if optional and not any(cells.get(name) for name in column.corners):
+    if optional and all(cells.get(name, "") in _BLANK for name in column.corners):
         return None
     x0, y0, x1, y1 = (_number(cells.get(name, ""), name, decimal) for name in column.corners)
     shown = f"the box {x0:g}, {y0:g}, {x1:g}, {y1:g}"
@@ -175,6 +180,12 @@ def _box(
     if inside < 0.5 * (x1 - x0) * (y1 - y0):
         raise ValueError(f"{shown} lies outside its picture, which is {size[0]} x {size[1]}.")
     return x0, y0, x1, y1
+
+
+def _says_yes(text: str, name: str) -> bool:
+    if not (_YES.fullmatch(text) or _NO.fullmatch(text)):
+        raise ValueError(f"{name} is {text!r}. Write 1 for yes, and 0 or nothing for no.")
+    return bool(_YES.fullmatch(text))
 
 
 def _number(text: str, name: str, decimal: set[str]) -> float:

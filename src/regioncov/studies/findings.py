@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..runtime.arrays import Floats
-from .evaluation import Rows
 from .plan import Plan, Source
-from .results import Results
+from .results import Results, Rows
 
 
 @dataclass(frozen=True, repr=False)

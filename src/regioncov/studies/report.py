@@ -69,6 +69,15 @@ def chart(axes: Any, caption: str = "") -> Illustration:
     return Illustration(_address(buffer, "png"), caption, width)
 
 
+def legend(axes: Any) -> Illustration:
+    """The key to a chart's lines, as a figure that several charts can share."""
+    lines, names = axes.get_legend_handles_labels()
+    key = Figure((3.5, 0.2 + 0.22 * len(names))).subplots()
+    key.set_axis_off()
+    key.figure.legend(lines, names, loc="upper left", frameon=False, fontsize=9)
+    return chart(key)
+
+
 def picture(pixels: Array, caption: str) -> Illustration:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=85, subsampling=0)

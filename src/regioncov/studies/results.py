@@ -3,10 +3,12 @@
 import html
 import os
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ..media.spreadsheets import write_table
 from ..media.writing import protect_inputs, replacing
+
+Rows = list[dict[str, Any]]
 
 
 class Results:

@@ -5,20 +5,18 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from ..estimators.estimating import check_estimator, suits
-from ..matching.finder import Finder
-from ..media.tables import Column, read_boxes
-from ..media.writing import protect_inputs
-from ..runtime.arrays import Progress, distinct_values
-from .evaluation import Evaluation
-from .journal import file_digest, key_of, run_jobs
-from .trials import Case, Protocol, Setting, run_trial
-
-_COLUMNS = (Column("example", ("ex0", "ey0", "ex1", "ey1"), box_required=False), Column())
+from ...estimators.estimating import check_estimator, suits
+from ...matching.finder import Finder, check_selection
+from ...media.writing import protect_inputs
+from ...runtime.arrays import Progress, distinct_values
+from ..journal import file_digest, key_of, run_jobs
+from .cases import read_cases
+from .result import Evaluation
+from .trials import Protocol, Setting, finder_options, run_trial
 
 
 def evaluate(
@@ -34,6 +32,7 @@ def evaluate(
     features: str | None = None,
     exhaustive: bool = False,
     context: bool = False,
+    limit: int | Literal["auto"] | None = "auto",
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     executor: Executor | None = None,
@@ -46,6 +45,8 @@ def evaluate(
     cases : path
         A table with the columns `example`, `image`, `x0`, `y0`, `x1` and `y1`, and optionally the
         example's box (`ex0`, `ey0`, `ex1`, `ey1`) and `group`, which joins cases that are alike.
+        Each object in a picture has a row, and a row with no box says that the example is absent.
+        A match on a box marked in the column `optional` counts neither way.
     methods, estimators, metrics : sequence of str
         `classic` runs with every estimator and metric that go together.
     noise : sequence of float
@@ -56,6 +57,9 @@ def evaluate(
         As in `find`. The last two are for `classic`.
     context : bool
         Let the search see the picture around the example's box.
+    limit : int, None or "auto"
+        The most matches that a search returns; None for all. "auto" is None if some picture has
+        several boxes for one example, and otherwise 1.
     seed : int
         For the noise.
     out : path, optional
@@ -80,27 +84,20 @@ def evaluate(
         raise ValueError(f"max_side must be 8 or more, not {max_side}.")
     if seed < 0:
         raise ValueError(f"seed must not be negative, but is {seed}.")
-    poses = (
+    listed = read_cases(cases)
+    if limit == "auto":
+        several = any(len(case.truths + case.optional) > 1 for case in listed)
+        limit = None if several else 1
+    check_selection(limit, None)
+    sizes, turns = (
         None if values is None else tuple(np.ravel(values).tolist()) for values in (scales, angles)
     )
-    protocol = Protocol(max_side, next(poses), next(poses), features, exhaustive, context, seed)
-    listed = [
-        Case(
-            row.line,
-            row.pictures[0].absolute(),
-            row.boxes[0],
-            row.pictures[1].absolute(),
-            row.boxes[1],
-            row.cells.get("group") or f"line {row.line}",
-        )
-        for row in read_boxes(cases, _COLUMNS)
-        if row.boxes[1] is not None
-    ]
+    protocol = Protocol(max_side, sizes, turns, features, exhaustive, context, seed, limit)
     files = {path for case in listed for path in (case.example, case.image)}
     folder = None if out is None else Path(out)
     if folder:
         protect_inputs(Evaluation.files_in(folder), [Path(cases), *files])
-    _warm_up(settings, protocol)
+    thresholds = _default_thresholds(settings, protocol)
     digests = {path: file_digest(path) for path in files}
     jobs = [
         (
@@ -108,7 +105,8 @@ def evaluate(
                 digests[case.example],
                 case.example_box,
                 digests[case.image],
-                case.truth,
+                case.truths,
+                case.optional,
                 setting,
                 protocol,
             ),
@@ -118,7 +116,7 @@ def evaluate(
         for setting in settings
     ]
     outcomes = list(run_jobs(run_trial, jobs, folder, executor, progress))
-    evaluation = Evaluation(Path(cases), listed, settings, protocol, outcomes)
+    evaluation = Evaluation(Path(cases), listed, settings, protocol, thresholds, outcomes)
     if folder:
         evaluation.save(folder)
     return evaluation
@@ -142,20 +140,15 @@ def _settings(
     ]
 
 
-def _warm_up(settings: list[Setting], protocol: Protocol) -> None:
-    """Refuse bad options before any work, and keep compiling out of the first case's time."""
+def _default_thresholds(settings: list[Setting], protocol: Protocol) -> dict[Setting, float]:
+    """Ask a finder of each setting.
+
+    Its small search refuses bad options before any work, and keeps compiling out of the times.
+    """
     picture = np.random.default_rng(0).integers(0, 256, (2, 40, 40, 3), np.uint8)
-    for method, estimator, metric in dict.fromkeys(setting[:3] for setting in settings):
-        options: dict[str, Any] = {
-            "estimator": estimator,
-            "metric": metric,
-            "features": protocol.features,
-        }
-        finder = Finder(
-            picture[0, :20, :20],
-            method=method,
-            scales=protocol.scales,
-            angles=protocol.angles,
-            **(options if method == "classic" else {}),
-        )
+    thresholds = {}
+    for setting in settings:
+        finder = Finder(picture[0, :20, :20], **finder_options(setting, protocol))
         finder.find(picture[1], scales=[1], threshold=0)
+        thresholds[setting] = finder.matcher.threshold
+    return thresholds

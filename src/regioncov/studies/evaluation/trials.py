@@ -2,30 +2,26 @@
 
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..descriptors.describing import describe
-from ..matching.classic import ClassicMatcher
-from ..matching.finder import Finder
-from ..media.boxes import iou, pixel_box
-from ..media.pictures import Picture
-from ..media.tables import Box
-from ..runtime.arrays import Floats
-from ..runtime.pool import threads
-from ..spd.distances import distance
-from .degradations import resized, with_impulse_noise
+from ...descriptors.describing import describe
+from ...matching.classic import ClassicMatcher
+from ...matching.finder import Finder
+from ...matching.matches import Matches
+from ...media.boxes import iou, pixel_box
+from ...media.pictures import Picture
+from ...media.tables import CORNERS
+from ...runtime.arrays import Floats
+from ...runtime.pool import threads
+from ...spd.distances import distance
+from ..degradations import resized, with_impulse_noise
+from .cases import Case
+from .decisions import judge
 
-
-class Case(NamedTuple):
-    line: int
-    example: Path
-    example_box: Box | None
-    image: Path
-    truth: Box
-    group: str
+# A search for several matches slows down as its threshold falls, and under this finds only junk.
+_LOWEST_THRESHOLD = 0.2
 
 
 class Setting(NamedTuple):
@@ -48,6 +44,12 @@ class Protocol:
     exhaustive: bool
     context: bool
     seed: int
+    limit: int | None
+
+    @property
+    def floor(self) -> float:
+        """The threshold that searches run with. Each higher one keeps some of their matches."""
+        return 0 if self.limit == 1 else _LOWEST_THRESHOLD
 
 
 class Prepared(NamedTuple):
@@ -82,8 +84,7 @@ def _at_least(side: int, box: Floats, picture: Picture) -> tuple[int, int, int, 
     )
 
 
-def run_trial(job: tuple[Case, Setting, Protocol]) -> dict[str, Any]:
-    case, setting, protocol = job
+def finder_options(setting: Setting, protocol: Protocol) -> dict[str, Any]:
     options: dict[str, Any] = {
         "method": setting.method,
         "scales": protocol.scales,
@@ -92,10 +93,17 @@ def run_trial(job: tuple[Case, Setting, Protocol]) -> dict[str, Any]:
     if setting.method == "classic":
         options |= {"estimator": setting.estimator, "metric": setting.metric}
         options |= {"features": protocol.features, "exhaustive": protocol.exhaustive}
+    return options
+
+
+def run_trial(job: tuple[Case, Setting, Protocol]) -> dict[str, Any]:
+    """The measurements of the best box, and under "matches" a row for each match."""
+    case, setting, protocol = job
+    options = finder_options(setting, protocol)
     result: dict[str, Any] = dict.fromkeys(
-        ("x0", "y0", "x1", "y1", "iou", "score", "objective", "distance", "seconds", "note")
+        (*CORNERS, "iou", "score", "objective", "distance", "seconds", "note")
     )
-    result["iou"] = 0.0
+    result |= {"iou": 0.0 if case.truths else None, "matches": []}
     try:
         frame, box, image, factor = prepare(case, protocol, setting.noise)
         with threads(1):  # Times are then comparable wherever the trial runs.
@@ -105,17 +113,38 @@ def run_trial(job: tuple[Case, Setting, Protocol]) -> dict[str, Any]:
                 if protocol.context
                 else Finder(frame.cropped(box), **options)
             )
-            found = finder.find(image, threshold=0)
+            found = finder.find(image, limit=protocol.limit, threshold=protocol.floor)
             result["seconds"] = time.thread_time() - started
+            # The AUC judges the best box, however low it scores.
+            under_floor = case.truths and protocol.floor and not found
+            best = finder.find(image, threshold=0) if under_floor else found[:1]
     except ValueError as error:
         return result | {"note": str(error)}
-    if not found:
-        return result | {"note": "No window fits in the picture."}
-    best, score = found.xyxy[0] / factor, float(found.score[0])
-    result |= dict(zip(("x0", "y0", "x1", "y1"), best.tolist(), strict=True))
-    boxes = [_at_least(2, np.multiply(part, factor), image) for part in (best, case.truth)]
-    result |= {"iou": float(iou(best, case.truth)), "score": score}
-    result["distance"] = float(distance(*describe(image, boxes)))
+    if not best:
+        return result | {"note": "No window fits in the picture." if case.truths else None}
+    result |= _rows(best, factor)[0]
+    outcomes = judge(found.xyxy / factor, case.truths, case.optional)
+    result["matches"] = [
+        row | {"outcome": outcome}
+        for row, outcome in zip(_rows(found, factor), outcomes, strict=True)
+    ]
+    if case.truths:
+        result |= _against_nearest_truth(best, case, image, factor)
     if isinstance(finder.matcher, ClassicMatcher):
-        result["objective"] = finder.matcher.objective_of(score, image)
+        result["objective"] = finder.matcher.objective_of(result["score"], image)
     return result
+
+
+def _rows(found: Matches, factor: float) -> list[dict[str, Any]]:
+    """Each match's box, in the table's coordinates, and its score."""
+    values = np.column_stack([found.xyxy / factor, found.score]).tolist()
+    return [dict(zip((*CORNERS, "score"), match, strict=True)) for match in values]
+
+
+def _against_nearest_truth(
+    best: Matches, case: Case, image: Picture, factor: float
+) -> dict[str, float]:
+    labelled = factor * np.array([*case.truths, *case.optional])
+    overlaps = iou(best.xyxy[0], labelled)
+    boxes = [_at_least(2, box, image) for box in (best.xyxy[0], labelled[overlaps.argmax()])]
+    return {"iou": float(overlaps.max()), "distance": float(distance(*describe(image, boxes)))}

@@ -1,33 +1,37 @@
 """The evaluation's HTML report."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
-from ..media.drawing import displayable, draw_outlines
-from ..runtime.arrays import Floats
-from .evaluation import Evaluation, condition, label
-from .report import (
+from ...media.drawing import GREEN, displayable, draw_outlines
+from ...media.tables import CORNERS
+from ...runtime.arrays import Floats
+from ..report import (
     COLOURS,
     DASHES,
     Illustration,
     Section,
     Table,
     chart,
+    legend,
     new_chart,
     page,
     picture,
 )
-from .scores import OVERLAPS, successes
+from ..scores import OVERLAPS, successes
+from .tables import EvaluationTables, condition, label
 from .trials import Setting, prepare
 
 _GALLERY = 12
 _CARD, _INSET = (336, 200), 72
-_FOUND = (255, 64, 200)
+_PINK, _YELLOW, _GREY = (255, 64, 200), (255, 214, 0), (190, 190, 190)
 
 
-def report(result: Evaluation) -> str:
+def report(result: EvaluationTables) -> str:
     protocol = result.protocol
     about = [f"{len(result.cases)} cases in {len({case.group for case in result.cases})} groups"]
     about += [f"pictures reduced to {protocol.max_side} px"] * bool(protocol.max_side)
@@ -40,20 +44,66 @@ def report(result: Evaluation) -> str:
     about.append(
         "examples seen with their surroundings" if protocol.context else "examples seen as crops"
     )
-    sections = [part(result) for part in (_accuracy, _failures, _gallery, _regressions, _fronts)]
-    text = "; ".join(about) + ". Every search is listed in runs.csv."
+    about.append(f"limit {protocol.limit}" if protocol.limit else "every match returned")
+    parts = (_decisions, _accuracy, _failures, _gallery, _regressions, _fronts)
+    sections = [part(result) for part in parts]
+    text = "; ".join(about) + ". Every search is in runs.csv, and every match in matches.csv."
     return page(f"Evaluation of {result.source.name}", text, result.verdict, sections)
 
 
-def _accuracy(result: Evaluation) -> Section:
+def _decisions(result: EvaluationTables) -> Section:
+    objects = sum(len(case.truths) for case in result.cases)
+    absent = len(result.cases) - len(result.present)
+    section = Section(
+        "Saying yes and no",
+        f"Recall is the share of the objects ({objects}) that were returned, at an IoU of 0.5 or "
+        "more. Precision is the share of matches that were right. Refused is the share of absent "
+        f"cases ({absent}) with no match. The table and the dots are at the default threshold.",
+    )
+    shown = ["recall", "precision"] * bool(objects) + ["refused"] * bool(absent)
+    for noise in result.noises:
+        rows = []
+        charts = {name: new_chart(name.title(), "Threshold", "", (3.5, 3)) for name in shown}
+        for setting in result.ranked(noise):
+            default, curve = result.decisions(setting), result.curve(setting)
+            shares = (_percent(default[name]) for name in shown)
+            rows.append((label(setting), f"{default['threshold']:.2f}", *shares))
+            style = _style(result, setting)
+            for name, axes in charts.items():
+                points = np.array([(row["threshold"], row[name]) for row in curve], float)
+                axes.plot(*points.T, **style)
+                axes.scatter(default["threshold"], default[name], color=style["color"])
+                axes.set(xlim=(result.protocol.floor, 1), ylim=(-0.02, 1.02))
+        titles = (condition(noise), "Threshold", *(name.title() for name in shown))
+        figures = [chart(axes) for axes in charts.values()]
+        section.parts += [Table(titles, rows), [*figures, legend(charts[shown[0]])]]
+    return section
+
+
+def _percent(share: float | None) -> str:
+    return "no matches" if share is None else f"{share:.1%}"
+
+
+def _style(result: EvaluationTables, setting: Setting) -> dict[str, Any]:
+    """A colour for each estimator, and dashes for each metric."""
+    estimators = [*dict.fromkeys(s.estimator for s in result.settings)]
+    metrics = [*dict.fromkeys(s.metric for s in result.settings if s.metric)]
+    return {
+        "color": COLOURS[estimators.index(setting.estimator)],
+        "linestyle": DASHES[metrics.index(setting.metric)] if setting.metric else "-",
+        "label": label(setting),
+    }
+
+
+def _accuracy(result: EvaluationTables) -> Section:
     section = Section(
         "Accuracy and time",
-        "IoU is the overlap of the found box with the true one, from 0 to 1. A success curve "
-        "gives the share of cases above each IoU, and AUC is the area under it. Its 95% interval "
-        "comes from resampling the groups. Time is the median for one search on one thread.",
+        "IoU is the overlap of the best box, whatever its score, with the nearest true one, from "
+        "0 to 1. A success curve gives the share of cases above each IoU, and AUC is the area "
+        "under it. Its 95% interval comes from resampling the groups. Time is the median for one "
+        "search on one thread.",
     )
-    estimators, metrics = ([*dict.fromkeys(s[k] for s in result.settings)] for k in (1, 2))
-    for noise in result.noises:
+    for noise in result.noises if result.present else []:
         summary = [row for row in result.summary if row["noise"] == noise]
         rows = [
             (
@@ -65,29 +115,17 @@ def _accuracy(result: Evaluation) -> Section:
             )
             for setting, row in zip(result.ranked(noise), summary, strict=True)
         ]
-        axes = new_chart(
-            condition(noise), "IoU", "Share of cases above it", (8, max(3.6, 0.22 * len(rows)))
-        )
+        axes = new_chart(condition(noise), "IoU", "Share of cases above it")
         for setting in result.ranked(noise):
-            curve = successes(result.column(setting, "iou").tolist()).mean(axis=0)
-            dashes = (
-                DASHES[[m for m in metrics if m].index(setting.metric)] if setting.metric else "-"
-            )
-            axes.plot(
-                OVERLAPS,
-                curve,
-                dashes,
-                color=COLOURS[estimators.index(setting.estimator)],
-                label=label(setting),
-            )
+            curve = successes(result.overlaps(setting)).mean(axis=0)
+            axes.plot(OVERLAPS, curve, **_style(result, setting))
         axes.set(xlim=(0, 1), ylim=(0, 1.02))
-        axes.figure.legend(loc="outside right upper", frameon=False, fontsize=9)
         titles = (condition(noise), "AUC", "95% interval", "IoU over 0.5", "Time")
-        section.parts += [Table(titles, rows, bold={(0, 0), (0, 1)}), [chart(axes)]]
+        section.parts += [Table(titles, rows, bold={(0, 0), (0, 1)}), [chart(axes), legend(axes)]]
     return section
 
 
-def _failures(result: Evaluation) -> Section:
+def _failures(result: EvaluationTables) -> Section:
     notes = Counter((run["line"], run["note"]) for run in result.runs if run["note"])
     rows = [(str(line), note, str(count)) for (line, note), count in list(notes.items())[:30]]
     text = f"{notes.total()} searches could not be made. Each counts as a miss."
@@ -98,50 +136,68 @@ def _failures(result: Evaluation) -> Section:
     )
 
 
-def _gallery(result: Evaluation) -> Section:
+def _gallery(result: EvaluationTables) -> Section:
     best = result.ranked(result.noises[0])[0]
-    order = np.argsort(result.column(best, "iou"), kind="stable")
+    runs = result.runs[result.settings.index(best) :: len(result.settings)]
+    mistakes = [run["wrong"] + run["objects"] - run["right"] for run in runs]
+    order = np.lexsort([result.column(best, "iou"), np.negative(mistakes)])
     chosen = order[np.unique(np.linspace(0, len(order) - 1, _GALLERY).round().astype(int))]
     text = (
-        f"Cases from worst to best for {label(best)}. The example is on the left. "
-        "The true box is green and the found one is pink."
+        f"Cases from worst to best for {label(best)}. The example is on the left. True boxes are "
+        "green and optional ones grey. Matches are pink, and a best box that scored under the "
+        "threshold is yellow."
     )
-    return Section(
-        "Found against true boxes",
-        text,
-        [[card for index in chosen for card in _card(result, best, index)]],
-    )
+    cards = [card for index in chosen for card in _card(result, best, index, runs[index])]
+    return Section("Found against true boxes", text, [cards])
 
 
-def _card(result: Evaluation, setting: Setting, index: int) -> list[Illustration]:
-    case = result.cases[index]
+def _card(
+    result: EvaluationTables, setting: Setting, index: int, run: dict[str, Any]
+) -> list[Illustration]:
+    case, trial = result.cases[index], result.trials_of(setting)[index]
     try:
         frame, box, image, factor = prepare(case, result.protocol, setting.noise)
     except (OSError, ValueError):
         return []  # It is listed among the failures.
     shown = ImageOps.contain(Image.fromarray(displayable(image)), (_CARD[0] - _INSET - 4, _CARD[1]))
     zoom, pixels = factor * shown.width / image.width, np.array(shown)
-    found = np.array([result.column(setting, name)[index] for name in ("x0", "y0", "x1", "y1")])
-    pixels = draw_outlines(pixels, [_corners(zoom * np.array(case.truth))])
-    if np.isfinite(found).all():
-        pixels = draw_outlines(pixels, [_corners(zoom * found)], color=_FOUND)
+    returned = [m for m in trial["matches"] if m["score"] >= result.thresholds[setting]]
+    rejected = [] if returned or trial["score"] is None else [trial]
+    for boxes, colour in (
+        (case.optional, _GREY),
+        (case.truths, GREEN),
+        (_boxes_of(rejected), _YELLOW),
+        (_boxes_of(returned), _PINK),
+    ):
+        pixels = draw_outlines(pixels, zoom * _corners(boxes), color=colour)
     card = Image.new("RGB", (_CARD[0], max(shown.height, _INSET)), "white")
     example = ImageOps.contain(Image.fromarray(displayable(frame.cropped(box))), (_INSET, _INSET))
     card.paste(example, (_INSET - example.width, 0))
     card.paste(Image.fromarray(pixels), (_INSET + 4, 0))
-    overlap = result.column(setting, "iou")[index]
-    return [
-        picture(
-            np.array(card), f"Line {case.line}, {result.name_of(case.image)}: IoU {overlap:.2f}"
-        )
-    ]
+    return [picture(np.array(card), _caption(run))]
 
 
-def _corners(box: Floats) -> Floats:
-    return np.take(box, [[0, 1], [2, 1], [2, 3], [0, 3]])
+def _caption(run: dict[str, Any]) -> str:
+    facts = ["absent"]
+    if run["objects"]:
+        facts = [f"IoU {run['iou']:.2f}", f"{run['right']} of {run['objects']} returned"]
+    if run["wrong"]:
+        facts.append(f"{run['wrong']} wrong")
+    if run["score"] is not None:
+        facts.append(f"best score {run['score']:.2f}")
+    return f"Line {run['line']}, {run['image']}: {', '.join(facts)}"
 
 
-def _regressions(result: Evaluation) -> Section:
+def _boxes_of(rows: list[dict[str, Any]]) -> list[list[float]]:
+    return [[row[name] for name in CORNERS] for row in rows]
+
+
+def _corners(boxes: ArrayLike) -> Floats:
+    corners: Floats = np.reshape(boxes, (-1, 4))[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    return corners
+
+
+def _regressions(result: EvaluationTables) -> Section:
     rows = []
     charts: list[Illustration] = []
     for row in result.regressions:
@@ -190,7 +246,7 @@ def _regressions(result: Evaluation) -> Section:
     )
 
 
-def _fronts(result: Evaluation) -> Section:
+def _fronts(result: EvaluationTables) -> Section:
     charts, estimators = [], [*dict.fromkeys(s.estimator for s in result.settings)]
     for metric, noise in dict.fromkeys((s.metric, s.noise) for s in result.settings if s.metric):
         title = f"{metric}, {condition(noise).lower()}"
@@ -224,4 +280,4 @@ def _fronts(result: Evaluation) -> Section:
         "no other beats on both. Objectives differ in scale between estimators, so where this "
         "disagrees with the AUC, trust the AUC."
     )
-    return Section("Pareto fronts", text, [charts])
+    return Section("Pareto fronts", text, [charts] if result.present else [])

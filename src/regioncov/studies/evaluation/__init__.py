@@ -1,0 +1,1 @@
+"""`evaluate`: how well do the searches find labelled objects?"""
