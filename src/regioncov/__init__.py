@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from .cells.scene import Scene as Scene
     from .descriptors.describing import describe as describe
     from .descriptors.features import feature_names as feature_names
     from .descriptors.maps import feature_map as feature_map
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from .matching.finder import Finder as Finder
     from .matching.finder import find as find
     from .matching.matches import Matches as Matches
-    from .matching.scene import Scene as Scene
     from .media.reading import read_image as read_image
     from .media.video import read_video as read_video
     from .restoration.dictionary import PatchDictionary as PatchDictionary
@@ -46,7 +46,7 @@ _HOMES = {
     "Matches": "matching.matches",
     "Neighbors": "spd.neighbors",
     "PatchDictionary": "restoration.dictionary",
-    "Scene": "matching.scene",
+    "Scene": "cells.scene",
     "Sighting": "tracking.sighting",
     "Tracker": "tracking.tracker",
     "covariance": "estimators.estimating",

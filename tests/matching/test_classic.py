@@ -6,7 +6,7 @@ from PIL import Image
 
 import regioncov as rc
 from regioncov.descriptors.rescaling import smoothness
-from regioncov.matching.classic import SCALES, SHORTLIST, ClassicSearch
+from regioncov.matching.classic.search import SCALES, SHORTLIST, ClassicSearch
 from regioncov.media.boxes import iou
 from regioncov.media.pictures import Picture
 from tests import reference

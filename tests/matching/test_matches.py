@@ -2,8 +2,8 @@ import re
 
 import numpy as np
 
+from regioncov.cells.suppression import distinct
 from regioncov.matching.matches import Matches
-from regioncov.matching.overlap import distinct
 
 
 def placed(*rows):

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import regioncov as rc
-from regioncov.matching.agreement import PixelGrid
-from regioncov.matching.aligning import align
-from regioncov.matching.candidates import Candidates, Freedom
-from regioncov.matching.exact import exact_copies
-from regioncov.matching.proposing import Templates, tiles
-from regioncov.matching.voting import _KERNEL, Voter
+from regioncov.cells.candidates import Candidates, Freedom
+from regioncov.cells.templates import Templates, tiles
+from regioncov.matching.default.agreement import PixelGrid
+from regioncov.matching.default.aligning import align
+from regioncov.matching.default.exact import exact_copies
+from regioncov.matching.default.voting import _KERNEL, Voter
 from tests.helpers import photo
 
 SCENE = rc.Scene(photo("chelsea"))

@@ -123,7 +123,7 @@ def find(
 def _draw_heatmap(finders: list["Finder"], image: Any) -> "Array":
     import numpy as np
 
-    from ..matching.scene import Scene
+    from ..cells.scene import Scene
     from ..media.drawing import displayable, overlay_heat
 
     scene = Scene(image)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..descriptors.cells import STRIDE
+from ..cells.descriptor import STRIDE
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Singles
 from .strips import strip_features

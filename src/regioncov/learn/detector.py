@@ -12,11 +12,11 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..descriptors.cells import SIZE, STRIDE
+from ..cells.descriptor import SIZE, STRIDE
+from ..cells.scene import as_scene
+from ..cells.suppression import distinct
 from ..matching.finder import check_selection, checked_scales
 from ..matching.matches import Matches
-from ..matching.overlap import distinct
-from ..matching.scene import as_scene
 from ..media.archives import Archive
 from ..media.boxes import iou, pixel_box
 from ..media.pictures import PictureLike, as_picture, listed

@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from ..descriptors.cells import SIZE, cell_maps
-from ..matching.scene import as_scene, blur_at, whitening_of
+from ..cells.descriptor import SIZE, cell_maps
+from ..cells.scene import as_scene, blur_at, whitening_of
 from ..media.boxes import iou, pixel_boxes
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Floats, Progress, Singles

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..descriptors.describing import describe
 from ..descriptors.features import Features, feature_names
-from ..matching.windows import five_regions
+from ..descriptors.windows import five_regions
 from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Floats, Ints
 from .labels import Pictures

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..descriptors.cells import STRIDE
+from ..cells.descriptor import STRIDE
 from ..descriptors.describing import box_covariances
 from ..descriptors.maps import FeatureSource
 from ..media.pictures import LUMA

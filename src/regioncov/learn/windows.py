@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from ..descriptors.cells import STRIDE, cell_maps
-from ..descriptors.pyramid import Pyramid
-from ..matching.scene import blur_at, upright_poses
+from ..cells.descriptor import STRIDE, cell_maps
+from ..cells.sampling import Pyramid
+from ..cells.scene import blur_at, upright_poses
 from ..runtime.arrays import Floats, Ints, Singles, aligned
 from ..runtime.compiling import kernel
 from ..runtime.lanes import full, lanes

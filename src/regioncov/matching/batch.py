@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from ..cells.scene import Scene
 from ..media.pictures import Picture, PictureLike, as_picture
 from ..runtime.arrays import Progress
 from ..runtime.pool import imap
 from .finder import Finder, check_selection
 from .matches import Matches
-from .scene import Scene
 
 
 def find_all(

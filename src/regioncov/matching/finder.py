@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..cells.example import Example
+from ..cells.scene import as_scene
+from ..cells.suppression import distinct
 from ..descriptors.features import Features
 from ..media.boxes import pixel_box
 from ..media.pictures import PictureLike, as_picture, check_ranges
 from ..runtime.arrays import Floats, Progress, Singles, real_array
-from .cells import CellMatcher
-from .classic import ClassicMatcher, quarter_turns
-from .example import Example
+from .classic.search import ClassicMatcher, quarter_turns
+from .default.pipeline import CellMatcher
 from .matches import Matches
-from .overlap import distinct
-from .scene import as_scene
 
 METHODS = {"cells": CellMatcher, "classic": ClassicMatcher}
 MAX_POSES = 1000

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..descriptors.pyramid import tonal_range
+from ..cells.sampling import tonal_range
 from ..media.archives import Archive, read_archive
 from ..media.pictures import Picture, PictureLike, attempts, listed
 from ..runtime.arrays import Array, Progress, Singles, aligned

@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from ..descriptors.pyramid import tonal_range
+from ..cells.sampling import tonal_range
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Floats, Progress, Singles
 from .noise import noise_levels

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
+from ..cells.sampling import Pyramid
 from ..descriptors.describing import describe
-from ..descriptors.pyramid import Pyramid
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Singles
 from ..spd.distances import embed

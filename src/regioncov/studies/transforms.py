@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..descriptors.pyramid import Pyramid
+from ..cells.sampling import Pyramid
 from ..media.pictures import Picture
 from ..runtime.arrays import Array, Floats, Singles, aligned, round_up
 from ..runtime.compiling import kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..matching.scene import as_scene
+from ..cells.scene import as_scene
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Ints, Singles
 from .following import Follower, Neighbourhood, Pose

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import next_fast_len
 
-from ..descriptors.cells import STRIDE, cell_maps
-from ..descriptors.pyramid import Pyramid
-from ..matching.scene import Scene, blur_at
+from ..cells.descriptor import STRIDE, cell_maps
+from ..cells.sampling import Pyramid
+from ..cells.scene import Scene, blur_at
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Singles
 from .correlation import CorrelationFilter, centered

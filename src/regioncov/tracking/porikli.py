@@ -10,7 +10,7 @@ from ..descriptors.describing import box_covariances
 from ..descriptors.features import Features
 from ..descriptors.integral import sweep
 from ..descriptors.maps import FeatureSource
-from ..matching.windows import Shapes
+from ..descriptors.windows import Shapes
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Ints
 from ..runtime.pool import imap

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..cells.example import Example
 from ..descriptors.features import Features, uses_bands
-from ..matching.example import Example
 from ..media.boxes import pixel_box
 from ..media.pictures import PictureLike, as_picture, check_ranges
 from .cells import CellTracker

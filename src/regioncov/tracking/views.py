@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from ..matching.appearance import Appearance
-from ..matching.candidates import Freedom
-from ..matching.example import MIN_SIDE, Example
-from ..matching.scanning import Scanner, TemplateStore
-from ..matching.scene import Scene
+from ..cells.appearance import Appearance
+from ..cells.candidates import Freedom
+from ..cells.example import MIN_SIDE, Example
+from ..cells.proposals import Scanner, TemplateStore
+from ..cells.scene import Scene
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats
 from .following import Pose

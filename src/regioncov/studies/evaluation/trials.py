@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...descriptors.describing import describe
-from ...matching.classic import ClassicMatcher
+from ...matching.classic.search import ClassicMatcher
 from ...matching.finder import Finder
 from ...matching.matches import Matches
 from ...media.boxes import iou, pixel_box

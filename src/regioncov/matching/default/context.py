@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..descriptors.cells import CELL, SIZE, cell_maps
-from ..media.boxes import iou
-from ..media.pictures import Picture
-from ..runtime.arrays import Floats, Singles
-from ..runtime.products import ROWS
-from .appearance import Appearance, Tone
-from .candidates import Candidates, Freedom
-from .example import Example
+from ...cells.appearance import Appearance, Tone
+from ...cells.candidates import Candidates, Freedom
+from ...cells.descriptor import CELL, SIZE, cell_maps
+from ...cells.example import Example
+from ...cells.proposals import Scanner
+from ...cells.scene import Scene, spread_over, upright_poses
+from ...media.boxes import iou
+from ...media.pictures import Picture
+from ...runtime.arrays import Floats, Singles
+from ...runtime.products import ROWS
 from .judging import Judge
-from .scanning import Scanner
-from .scene import Scene, spread_over, upright_poses
 from .voting import Voter, nearest_cells
 
 _RIVALS = 600

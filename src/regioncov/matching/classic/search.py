@@ -10,24 +10,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..descriptors.describing import box_covariances, estimated_covariances
-from ..descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes, uses_bands
-from ..descriptors.integral import sweep
-from ..descriptors.maps import FeatureSource
-from ..descriptors.rescaling import smoothness, units
-from ..estimators.estimating import check_estimator
-from ..media.pictures import Picture
-from ..runtime.arrays import Floats, Ints, Progress
-from ..runtime.pool import imap
-from ..spd.measuring import measure_pairs
-from ..spd.preparing import prepare_packed, scratch_for
-from ..spd.shortlist import Shortlist
-from ..spd.stacks import EUCLID, LOGDET, LOGEUCLID, RIEMANN, lower_indices, metric_code
-from .example import Example
-from .matches import Matches
-from .overlap import distinct
-from .texture import without_impulses
-from .windows import Shapes, five_regions
+from ...cells.example import Example
+from ...cells.graphics import without_impulses
+from ...cells.suppression import distinct
+from ...descriptors.describing import box_covariances, estimated_covariances
+from ...descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes, uses_bands
+from ...descriptors.integral import sweep
+from ...descriptors.maps import FeatureSource
+from ...descriptors.rescaling import smoothness, units
+from ...descriptors.windows import Shapes, five_regions
+from ...estimators.estimating import check_estimator
+from ...media.pictures import Picture
+from ...runtime.arrays import Floats, Ints, Progress
+from ...runtime.pool import imap
+from ...spd.measuring import measure_pairs
+from ...spd.preparing import prepare_packed, scratch_for
+from ...spd.shortlist import Shortlist
+from ...spd.stacks import EUCLID, LOGDET, LOGEUCLID, RIEMANN, lower_indices, metric_code
+from ..matches import Matches
 
 SCALES = np.array([1.15**k for k in range(-4, 5)])
 SHORTLIST = 1000

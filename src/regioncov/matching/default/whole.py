@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..descriptors.describing import box_covariances
-from ..descriptors.maps import FeatureSource
-from ..runtime.arrays import Floats
-from ..spd.distances import distance
-from ..spd.stacks import unpack
-from .appearance import Appearance, Tone
-from .candidates import Candidates
-from .scene import BLUR, FINEST_BLUR, Scene
+from ...cells.appearance import Appearance, Tone
+from ...cells.candidates import Candidates
+from ...cells.scene import BLUR, FINEST_BLUR, Scene
+from ...descriptors.describing import box_covariances
+from ...descriptors.maps import FeatureSource
+from ...runtime.arrays import Floats
+from ...spd.distances import distance
+from ...spd.stacks import unpack
 
 _SIDE = 36
 _NOISE = 1e-4

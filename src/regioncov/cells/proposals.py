@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..descriptors.cells import STRIDE
 from ..runtime.arrays import Floats, Ints, Singles
 from ..runtime.pool import imap
 from .appearance import Appearance
 from .candidates import Candidates, Freedom
-from .proposing import Templates, Tile, coarse_spacing, every_angle, tiles
+from .descriptor import STRIDE
 from .scene import Scene
+from .templates import Templates, Tile, coarse_spacing, every_angle, tiles
 
 USUAL_SCALES = np.array([2 ** (k / 4) for k in range(-4, 5)])
 FURTHER_SCALES = np.array([2 ** (k / 4) for k in [*range(-12, -4), *range(5, 9)]])

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..runtime.arrays import Floats, Ints
+from ...cells.appearance import Appearance
+from ...cells.candidates import Candidates, Freedom
+from ...cells.scene import Scene
+from ...runtime.arrays import Floats, Ints
 from . import odds
 from .agreement import PixelGrid
 from .aligning import align
-from .appearance import Appearance
-from .candidates import Candidates, Freedom
-from .scene import Scene
 from .voting import Voter
 from .whole import whole_distances
 

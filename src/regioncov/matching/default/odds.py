@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime.arrays import Floats
+from ...runtime.arrays import Floats
 from .agreement import Agreement
 
 THRESHOLD = 0.5

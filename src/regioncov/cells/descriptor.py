@@ -13,6 +13,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from ..descriptors.stencils import sobel
 from ..runtime.arrays import Array, Floats, Singles, aligned, round_up
 from ..runtime.blocks import LANES
 from ..runtime.compiling import inline, kernel, step
@@ -21,8 +22,7 @@ from ..runtime.lanes import Lanes, View, deinterleave, full, lanes, sqrt, triang
 from ..runtime.pool import thread_scratch
 from ..runtime.products import ROWS, row_products
 from ..spd.cholesky import cholesky
-from .pyramid import WIDTH, Pyramid, sample, sampling_scratch
-from .stencils import sobel
+from .sampling import WIDTH, Pyramid, sample, sampling_scratch
 
 CELL, STRIDE = 6, 2
 FEATURES = 6

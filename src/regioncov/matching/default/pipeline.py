@@ -7,19 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..media.pictures import Picture
-from ..runtime.arrays import Floats, Progress, Singles
+from ...cells.appearance import Appearance
+from ...cells.candidates import Candidates, Freedom
+from ...cells.example import Example
+from ...cells.proposals import Scanner, TemplateStore
+from ...cells.scene import Scene, as_scene
+from ...cells.suppression import distinct
+from ...media.pictures import Picture
+from ...runtime.arrays import Floats, Progress, Singles
+from ..matches import Matches
 from . import odds
-from .appearance import Appearance
-from .candidates import Candidates, Freedom
 from .context import Context
 from .exact import exact_copies
-from .example import Example
 from .judging import Judge
-from .matches import Matches
-from .overlap import distinct
-from .scanning import Scanner, TemplateStore
-from .scene import Scene, as_scene
 
 _HAIR = 0.3  # Pixels by which a corner may move to give a round scale, angle or place.
 

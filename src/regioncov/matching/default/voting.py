@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..descriptors.cells import CELL, SIZE, STRIDE, cell_maps, mirror, project, with_margin
-from ..runtime.arrays import Floats, Ints, Singles, aligned, round_up
-from ..runtime.blocks import LANES
-from ..runtime.compiling import kernel
-from ..runtime.elementary import maximum
-from ..runtime.lanes import full, lanes, sqrt, sum_lanes, where
-from ..runtime.pool import for_slices
-from ..runtime.products import ROWS, row_products
-from .appearance import Appearance, Tone
-from .candidates import Candidates
-from .scene import BLUR, FINEST_BLUR, Scene
+from ...cells.appearance import Appearance, Tone
+from ...cells.candidates import Candidates
+from ...cells.descriptor import CELL, SIZE, STRIDE, cell_maps, mirror, project, with_margin
+from ...cells.scene import BLUR, FINEST_BLUR, Scene
+from ...runtime.arrays import Floats, Ints, Singles, aligned, round_up
+from ...runtime.blocks import LANES
+from ...runtime.compiling import kernel
+from ...runtime.elementary import maximum
+from ...runtime.lanes import full, lanes, sqrt, sum_lanes, where
+from ...runtime.pool import for_slices
+from ...runtime.products import ROWS, row_products
 
 FINE_SIDE = 42
 

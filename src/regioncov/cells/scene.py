@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..descriptors.cells import CELL, IS_SPREAD, SIZE, STRIDE, cell_maps, project
-from ..descriptors.pyramid import Pyramid
 from ..media.pictures import Picture, PictureLike
 from ..runtime.arrays import Floats, Singles, aligned
 from ..runtime.blocks import LANES
 from ..runtime.compiling import kernel
 from ..runtime.products import weighted_gram
+from .descriptor import CELL, IS_SPREAD, SIZE, STRIDE, cell_maps, project
+from .sampling import Pyramid
 
 Kept = TypeVar("Kept")
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..descriptors.cells import CELL, SIZE, STRIDE, project
-from ..descriptors.pyramid import WIDTH
 from ..runtime.arrays import Floats, Ints, Singles, aligned, round_up
 from ..runtime.blocks import LANES
 from ..runtime.compiling import inline, kernel
@@ -18,6 +16,8 @@ from ..runtime.products import ROWS
 from ..spd.neighbors import smallest
 from .appearance import Appearance, Tone
 from .candidates import Candidates
+from .descriptor import CELL, SIZE, STRIDE, project
+from .sampling import WIDTH
 from .scene import COARSE_ENTRIES, Scene, blur_at
 
 COARSE_SIDE = 18

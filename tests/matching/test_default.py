@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 import regioncov as rc
-from regioncov.matching import scene as scene_module
+from regioncov.cells import scene as scene_module
 from regioncov.media.boxes import iou
 from tests.helpers import crop, photo
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.arrays import Array, Ints
+from ...runtime.arrays import Array, Ints
 
 _BAND_PIXELS = 2**20
 _MOST_COPIES = 10_000

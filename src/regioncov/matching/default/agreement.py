@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..media.pictures import LUMA
-from ..runtime.arrays import Array, Floats, Singles, round_up
-from ..runtime.compiling import inline, kernel
-from ..runtime.lanes import Lanes, View, full, lanes, sqrt, sum_lanes
-from ..runtime.products import DOT_WIDTH
-from .appearance import ON_BLACK, Appearance, Tone
-from .candidates import Candidates
-from .scene import Scene
+from ...cells.appearance import ON_BLACK, Appearance, Tone
+from ...cells.candidates import Candidates
+from ...cells.scene import Scene
+from ...media.pictures import LUMA
+from ...runtime.arrays import Array, Floats, Singles, round_up
+from ...runtime.compiling import inline, kernel
+from ...runtime.lanes import Lanes, View, full, lanes, sqrt, sum_lanes
+from ...runtime.products import DOT_WIDTH
 
 _BLUR = 0.65
 _UNLIKE = 0.6  # Past this share of the way to the ground's mean colour, a colour is just ground.

@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from ..descriptors.stencils import sobel
-from ..runtime.arrays import Floats, Ints, Singles, aligned
-from ..runtime.compiling import kernel
-from ..runtime.lanes import lanes
-from ..runtime.products import DOT_WIDTH, weighted_gram
+from ...cells.candidates import Candidates, Freedom
+from ...descriptors.stencils import sobel
+from ...runtime.arrays import Floats, Ints, Singles, aligned
+from ...runtime.compiling import kernel
+from ...runtime.lanes import lanes
+from ...runtime.products import DOT_WIDTH, weighted_gram
 from .agreement import PixelGrid
-from .candidates import Candidates, Freedom
 
 _LARGEST_STEP, _SETTLED = 2.5, 0.02  # In samples.
 _MOST_RESIZED = 0.4

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..descriptors.cells import CELL, STRIDE, cell_maps
-from ..descriptors.pyramid import Pyramid, tonal_range
 from ..media.pictures import Picture
 from ..runtime.arrays import Array, Floats, Singles
+from .descriptor import CELL, STRIDE, cell_maps
 from .example import Example
+from .graphics import drawnness, without_impulses
+from .sampling import Pyramid, tonal_range
 from .scene import Scene
-from .texture import drawnness, without_impulses
 
 INSIDE, ON_BLACK, ON_WHITE = range(3)
 """The views of a masked example. Any other has only the first."""

@@ -3,8 +3,8 @@ import scipy.ndimage
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regioncov.descriptors.cells import SIZE, cell_maps, mirror, project
-from regioncov.descriptors.pyramid import Pyramid
+from regioncov.cells.descriptor import SIZE, cell_maps, mirror, project
+from regioncov.cells.sampling import Pyramid
 from regioncov.media.pictures import Picture
 from tests import reference
 from tests.helpers import photo

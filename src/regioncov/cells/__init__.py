@@ -1,0 +1,1 @@
+"""The cell engine, on which finding, tracking and detecting stand."""

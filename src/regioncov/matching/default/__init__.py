@@ -1,0 +1,1 @@
+"""The default matcher. Start at `pipeline.py`, which puts its stages in order."""
