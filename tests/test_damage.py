@@ -7,8 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 
 import regioncov as rc
+from regioncov.media.encoding import write_image
+from regioncov.media.metadata import read_metadata
 from regioncov.media.tables import read_boxes
 from tests.helpers import encode, photo
 
@@ -119,6 +123,24 @@ def test_a_damaged_table_is_refused_or_read(tmp_path):
     content = b"image,x0,y0,x1,y1\n" + b"a.jpg,10,20,130,140\n" * 4
     for outcome in outcomes(read_boxes, tmp_path / "hurt", mutations(content, 300)):
         assert "hurt" in str(outcome) or all(row.boxes[0][2] > row.boxes[0][0] for row in outcome)
+
+
+@pytest.mark.parametrize("name", ["hurt.tif", "hurt.tiff", "hurt.jpg", "hurt.png"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_damaged_picture_is_refused_or_copied_with_its_metadata(tmp_path, name):
+    def copy(path):
+        pixels = list(rc.read_video(path)).pop() if "tif" in name else rc.read_image(path)
+        write_image(pixels, tmp_path / f"copy{path.suffix}", read_metadata(path))
+        return pixels
+
+    tiny, exif = SMALL[:6, :8], Image.Exif()
+    exif.update({0x0112: 6, 0x011A: 300, 0x011B: 300, 0x8769: {0x829A: 0.5}, 0x8825: {1: "N"}})
+    if name == "hurt.tiff":
+        tifffile.imwrite(tmp_path / name, np.stack([tiny * np.uint16(257)] * 2), compression="lzw")
+    else:
+        Image.fromarray(tiny).save(tmp_path / name, exif=exif.tobytes())
+    for outcome in outcomes(copy, tmp_path / name, mutations((tmp_path / name).read_bytes(), 300)):
+        assert "hurt" in str(outcome) or outcome.size
 
 
 @pytest.mark.parametrize("name", ["hurt.mp4", "hurt.mkv"])

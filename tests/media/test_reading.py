@@ -2,15 +2,15 @@ import struct
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
-import tifffile
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import regioncov as rc
 from regioncov.media.folders import list_pictures
 from regioncov.media.pictures import Picture
-from regioncov.media.reading import image_size
+from regioncov.media.reading import image_size, read_pages
 from regioncov.media.writing import replacing
 from tests.helpers import photo
 
@@ -18,11 +18,15 @@ RGB = photo()[60:108, 180:244]
 DEEP = np.random.default_rng(0).integers(0, 65536, (20, 30, 4), np.uint16)
 
 
+def chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
 def png(width, height, depth, colour_type, rows, *extra):
     header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0)
     data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
     return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        chunk(kind, body)
         for kind, body in [(b"IHDR", header), *extra, (b"IDAT", data), (b"IEND", b"")]
     )
 
@@ -82,11 +86,66 @@ def test_16_bits_are_kept(tmp_path, suffix, channels):
     np.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("settings", [{}, {"tile": (16, 16), "compression": "zlib"}])
-def test_16_bit_tiff_layouts(tmp_path, order, settings):
-    tifffile.imwrite(tmp_path / "a.tif", DEEP[..., :3], byteorder=order, **settings)
-    np.testing.assert_array_equal(rc.read_image(tmp_path / "a.tif"), DEEP[..., :3])
+@pytest.mark.parametrize("bits", [12, 16])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_deep_jpeg_2000_spans_16_bits(tmp_path, bits, channels):
+    stored = (DEEP[..., :channels] >> (16 - bits)).squeeze()
+    stored[0, 0] = white = 2**bits - 1
+    (tmp_path / "a.jp2").write_bytes(imagecodecs.jpeg2k_encode(stored, bitspersample=bits))
+    found = rc.read_image(tmp_path / "a.jp2")
+    assert found.dtype == np.uint16
+    np.testing.assert_allclose(found / 65535, stored / white, atol=1e-5)
+
+
+def test_a_ppm_is_scaled_by_its_own_white(tmp_path):
+    stored = np.array([[[0, 200, 1000]]], ">u2")
+    (tmp_path / "a.ppm").write_bytes(b"P6 # 8 bits?\n1 1\n1000\n" + stored.tobytes())
+    assert rc.read_image(tmp_path / "a.ppm").tolist() == [[[0, 13107, 65535]]]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_frames_of_a_png_keep_16_bits(tmp_path, count):
+    frames = np.stack([DEEP[..., :3] >> shift for shift in range(count)])
+    (tmp_path / "a.png").write_bytes(imagecodecs.apng_encode(frames))
+    np.testing.assert_array_equal([pixels for pixels, _ in read_pages(tmp_path / "a.png")], frames)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("block", [b"", bytes(20), b"II*\0", b"MM\0*\0\0\0\x08\xff\xff\x01"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_malformed_exif_block_is_ignored(tmp_path, suffix, block):
+    good, bad = tmp_path / f"good.{suffix}", tmp_path / f"bad.{suffix}"
+    Image.fromarray(RGB).save(good)
+    Image.fromarray(RGB).save(bad, exif=b"Exif\0\0" + block)
+    np.testing.assert_array_equal(rc.read_image(bad), rc.read_image(good))
+    assert image_size(bad) == (64, 48)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+def test_an_orientation_in_xmp_turns_the_pixels_and_the_size(tmp_path, suffix):
+    path, xmp = tmp_path / f"a.{suffix}", b'<rdf:Description tiff:Orientation="6"/>'
+    (text := PngImagePlugin.PngInfo()).add_itxt("XML:com.adobe.xmp", xmp)
+    Image.fromarray(np.rot90(RGB)).save(path, xmp=xmp, pnginfo=text, tiffinfo={700: xmp})
+    assert np.abs(rc.read_image(path) - RGB.astype(int)).mean() < 5
+    assert image_size(path) == (64, 48)
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">u2"])
+def test_a_pngs_orientation_may_follow_its_pixels(tmp_path, dtype):
+    stored, exif = np.rot90(RGB).astype(dtype), Image.Exif()
+    exif[0x0112] = 6
+    content = png(48, 64, 8 * stored.itemsize, 2, stored)
+    late = chunk(b"eXIf", exif.tobytes()[6:])
+    (tmp_path / "a.png").write_bytes(content[:-12] + late + content[-12:])
+    np.testing.assert_array_equal(rc.read_image(tmp_path / "a.png"), RGB)
+    assert image_size(tmp_path / "a.png") == (64, 48)
+
+
+def test_a_png_may_have_a_large_colour_profile(tmp_path):
+    theirs = PngImagePlugin.MAX_TEXT_CHUNK
+    Image.fromarray(RGB).save(tmp_path / "a.png", icc_profile=bytes(3_000_000))
+    np.testing.assert_array_equal(rc.read_image(tmp_path / "a.png"), RGB)
+    assert theirs == PngImagePlugin.MAX_TEXT_CHUNK
 
 
 def test_16_bit_transparency(tmp_path):

@@ -96,6 +96,8 @@ def find(
     failures = Failures()
     with Bar("Searching") as bar:
         scene = None if several else Picture(images[0])
+        if scene:  # Of several, each keeps a format that holds its size already.
+            outputs.check_size(images[0], scene.width, scene.height)
         if scene and len(names) == 1:  # One long search reports its own progress.
             results: Any = [
                 (one, scene, one.find(scene, **selection, progress=bar)) for one in names

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..media.encoding import WRITABLE_SUFFIXES, write_image
+from ..media.encoding import WRITABLE_SUFFIXES, check_size, write_image
 from ..media.marks import mark, output_kind
+from ..media.metadata import Metadata
 from ..media.writing import protect_inputs
 from ..runtime.arrays import Array
 
@@ -56,6 +57,7 @@ class PictureOutputs:
         inputs: Iterable[Path | None] = (),
         overwrite: bool,
     ) -> None:
+        self._kinds = [kind for kind, place in places.items() if place]
         self._targets = {
             (kind, source): target
             for kind, place in places.items()
@@ -68,8 +70,15 @@ class PictureOutputs:
     def target(self, kind: str, source: Path) -> Path:
         return self._targets[kind, source]
 
-    def write(self, kind: str, source: Path, pixels: Array, profile: bytes | None = None) -> None:
-        write_image(pixels, self.target(kind, source), mark(kind), profile)
+    def check_size(self, source: Path, width: int, height: int) -> None:
+        """Refuse a size that the format of one of `source`'s outputs cannot hold."""
+        for kind in self._kinds:
+            check_size(self.target(kind, source), width, height)
+
+    def write(
+        self, kind: str, source: Path, pixels: Array, metadata: Metadata | None = None
+    ) -> None:
+        write_image(pixels, self.target(kind, source), (metadata or Metadata()).made_by(mark(kind)))
 
 
 def _check_parents(out: Path) -> None:

@@ -50,6 +50,7 @@ def predict(
             )
 
             def detect(picture: Picture) -> Any:
+                outputs.check_size(Path(picture.name), picture.width, picture.height)
                 found = {model: learnt.find(picture, **options)}
                 if out:
                     outputs.write("drawing", Path(picture.name), draw_matches(found, picture))

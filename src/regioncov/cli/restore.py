@@ -9,35 +9,38 @@ from typing import Any
 import click
 
 from .options import PATH, given, overwrite_option, seed_option, threads_option
-from .terminal import ERROR, Bar, Failures
+from .terminal import ERROR, Bar, Failures, say
 
 _RESTORED = "restored picture"
-_OUT = click.option("--out", type=PATH, required=True, help="Where to write the result.")
+_PICTURES = click.argument("pictures", type=PATH, nargs=-1, required=True)
+_OUT = click.option(
+    "--out", type=PATH, required=True, help="The result's file; a folder for several."
+)
 _SIGMA = click.option(
     "--sigma", type=float, help="The noise's deviation, where white is 1.  [default: estimated]"
 )
 
 
-@click.group(short_help="Denoise, deblur or upscale a picture.")
+@click.group(short_help="Denoise, deblur or upscale pictures.")
 def restore() -> None:
-    """Restore a picture. Its alpha, its colour profile and, in PNG or TIFF, its depth are kept."""
+    """Restore pictures. Their alpha, their metadata and, in PNG or TIFF, their depth are kept."""
 
 
 @restore.command()
-@click.argument("picture", type=PATH)
+@_PICTURES
 @_SIGMA
 @_OUT
 @overwrite_option
 @threads_option
-def denoise(picture: Path, sigma: float | None, out: Path, overwrite: bool) -> None:
-    """Remove the noise from PICTURE."""
+def denoise(pictures: tuple[Path, ...], sigma: float | None, out: Path, overwrite: bool) -> None:
+    """Remove the noise from PICTURES, which are files or folders."""
     from ..restoration import restoring
 
-    _convert(functools.partial(restoring.denoise, sigma=sigma), picture, out, overwrite)
+    _convert(functools.partial(restoring.denoise, sigma=sigma), pictures, out, overwrite)
 
 
 @restore.command()
-@click.argument("picture", type=PATH)
+@_PICTURES
 @click.option("--psf", type=PATH, help="The blur's kernel: a picture, or a .npy file.")
 @click.option(
     "--gaussian", type=click.FloatRange(0.1, 30), help="Or a Gaussian's deviation, in pixels."
@@ -47,14 +50,14 @@ def denoise(picture: Path, sigma: float | None, out: Path, overwrite: bool) -> N
 @overwrite_option
 @threads_option
 def deblur(
-    picture: Path,
+    pictures: tuple[Path, ...],
     psf: Path | None,
     gaussian: float | None,
     sigma: float | None,
     out: Path,
     overwrite: bool,
 ) -> None:
-    """Undo a known blur of PICTURE."""
+    """Undo a known blur of PICTURES, which are files or folders."""
     if (psf is None) == (gaussian is None):
         raise click.UsageError("Give either --psf or --gaussian.")
 
@@ -73,21 +76,21 @@ def deblur(
         except (ValueError, TypeError):
             raise ValueError(f"{psf} is not a NumPy array of numbers.") from None
     _convert(
-        functools.partial(restoring.deblur, psf=kernel, sigma=sigma), picture, out, overwrite, psf
+        functools.partial(restoring.deblur, psf=kernel, sigma=sigma), pictures, out, overwrite, psf
     )
 
 
 @restore.command()
-@click.argument("picture", type=PATH)
+@_PICTURES
 @click.option("--factor", type=click.IntRange(2, 4), default=2, help="[default: 2]")
 @click.option("--dictionary", type=PATH, help="One from `regioncov restore learn`.")
 @_OUT
 @overwrite_option
 @threads_option
 def upscale(
-    picture: Path, factor: int, dictionary: Path | None, out: Path, overwrite: bool
+    pictures: tuple[Path, ...], factor: int, dictionary: Path | None, out: Path, overwrite: bool
 ) -> None:
-    """Enlarge PICTURE."""
+    """Enlarge PICTURES, which are files or folders."""
     from ..loading import load
     from ..restoration import restoring
     from ..restoration.dictionary import PatchDictionary
@@ -96,13 +99,13 @@ def upscale(
     if not isinstance(known, PatchDictionary):
         raise ValueError(f"{dictionary} is a model for `regioncov predict`, not a dictionary.")
     enlarge = functools.partial(restoring.upscale, factor=factor, dictionary=known)
-    _convert(enlarge, picture, out, overwrite, dictionary)
+    _convert(enlarge, pictures, out, overwrite, dictionary, factor)
 
 
 @restore.command()
-@click.argument("pictures", type=PATH, nargs=-1, required=True)
+@_PICTURES
 @seed_option
-@_OUT
+@click.option("--out", type=PATH, required=True, help="The dictionary's file.")
 @overwrite_option
 @threads_option
 def learn(pictures: tuple[Path, ...], seed: int | None, out: Path, overwrite: bool) -> None:
@@ -119,18 +122,35 @@ def learn(pictures: tuple[Path, ...], seed: int | None, out: Path, overwrite: bo
 
 
 def _convert(
-    change: Callable[..., Any], source: Path, out: Path, overwrite: bool, other: Path | None = None
+    change: Callable[..., Any],
+    pictures: tuple[Path, ...],
+    out: Path,
+    overwrite: bool,
+    other_input: Path | None = None,
+    factor: int = 1,
 ) -> None:
+    """Restore one picture after another, since each takes every thread and much memory."""
     from ..media.encoding import check_holds
+    from ..media.folders import list_pictures
+    from ..media.metadata import read_metadata
     from ..media.pictures import Picture
-    from ..media.reading import colour_profile
     from .outputs import PictureOutputs
 
+    sources, failures = list_pictures(pictures, skip=[out]), Failures()
+    several = len(pictures) > 1 or pictures[0].is_dir()
     outputs = PictureOutputs(
-        {_RESTORED: out}, [source], several=False, inputs=[other], overwrite=overwrite
+        {_RESTORED: out}, sources, several=several, inputs=[other_input], overwrite=overwrite
     )
-    picture = Picture(source)
-    check_holds(outputs.target(_RESTORED, source), picture.pixels)
-    with Bar("Restoring") as bar:
-        restored = change(picture, progress=bar)
-    outputs.write(_RESTORED, source, restored, colour_profile(source))
+    for number, source in enumerate(sources, 1):
+        if several:
+            say(f"{source} ({number} of {len(sources)})")
+        try:
+            picture, metadata = Picture(source), read_metadata(source)
+            outputs.check_size(source, factor * picture.width, factor * picture.height)
+            check_holds(outputs.target(_RESTORED, source), picture.pixels, metadata)
+            with Bar("Restoring") as bar:
+                restored = change(picture, progress=bar)
+            outputs.write(_RESTORED, source, restored, metadata)
+        except (OSError, ValueError) as error:
+            failures(source if several else None, error)
+    sys.exit(ERROR if failures.count else 0)

@@ -41,6 +41,7 @@ def search(
 
     from ..media.encoding import write_image
     from ..media.marks import mark
+    from ..media.metadata import Metadata
     from ..media.sheets import contact_sheet
     from ..retrieval.index import Index
     from .outputs import check_outputs, picture_targets
@@ -70,4 +71,4 @@ def search(
         notes = (f"{row['distance']:.2f}" if picture else f"Group {row['group']}" for row in rows)
         tiles = [(Path(str(row["path"])), note) for row, note in zip(rows, notes, strict=True)]
         sheet = contact_sheet([(picture, "Query"), *tiles] if picture else tiles)
-        write_image(sheet, out, mark(_SHEET))
+        write_image(sheet, out, Metadata().made_by(mark(_SHEET)))

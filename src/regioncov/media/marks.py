@@ -33,9 +33,9 @@ def output_kind(path: Path) -> str | None:
             from .video import video_comment
 
             return _kind_in(video_comment(path))
-        from .reading import software
+        from .metadata import read_metadata
 
-        return _kind_in(software(path))
+        return _kind_in(read_metadata(path).software)
     return None
 
 

@@ -12,7 +12,9 @@ from PIL import Image
 
 from ..runtime.arrays import Array, Progress, real_array
 from ..runtime.pool import imap
-from .reading import MAX_PIXELS, from_pillow, read_image
+from .pillow import from_pillow
+from .reading import read_image
+from .samples import MAX_PIXELS
 
 Result = TypeVar("Result")
 

@@ -12,7 +12,8 @@ import numpy as np
 from ..runtime.arrays import Array
 from ..runtime.pool import thread_count
 from .frames import Frame, FrameFolder, Pages, Source
-from .reading import MAX_PIXELS, upright
+from .orientation import upright
+from .samples import MAX_PIXELS
 
 if TYPE_CHECKING:
     import av

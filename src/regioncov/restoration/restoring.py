@@ -5,7 +5,7 @@ from numbers import Real
 import numpy as np
 
 from ..media.pictures import Picture, PictureLike
-from ..media.reading import MAX_PIXELS
+from ..media.samples import MAX_PIXELS
 from ..runtime.arrays import Array, Floats, Progress, real_array
 from . import denoising, upscaling
 from .deblurring import deblurred
