@@ -43,15 +43,22 @@ def assert_covariances_equal(actual, expected, tolerance=1e-8):
     np.testing.assert_allclose(actual / scale, expected / scale, rtol=0, atol=tolerance)
 
 
-def encode(path, frames, codec="libx264", layout="yuv420p", rotation=None, times=None):
-    """Write a video file at 25 frames a second, or with the given times in milliseconds."""
+def encode(
+    path, frames, codec="libx264", layout="yuv420p", rotation=None, times=None, rate=25, **settings
+):
+    """Write a video file at a steady rate, or with the given times in milliseconds.
+
+    `settings` are attributes of the encoder.
+    """
     options = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     quality = {"crf": "14"} if codec.startswith("lib") else {}
     with av.open(f"file:{path}", "w", container_options=options) as file:
-        stream = file.add_stream(codec, 25, {"g": "10", "b": "2M"} | quality)
+        stream = file.add_stream(codec, rate, {"g": "10", "b": "2M"} | quality)
         coder = stream.codec_context
         coder.height, coder.width, coder.pix_fmt = *frames[0].shape[:2], layout
-        tick = stream.codec_context.time_base = Fraction(1, 1000 if times else 25)
+        tick = stream.codec_context.time_base = Fraction(1, 1000 if times else rate)
+        for name, value in settings.items():
+            setattr(coder, name, value)
         if rotation:
             stream.set_display_rotation(rotation[0], hflip=rotation[1])
         for index, pixels in enumerate(frames):

@@ -3,10 +3,12 @@ import json
 import shutil
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
 
+import regioncov as rc
 from regioncov.media.video import open_video
 from tests.helpers import encode, photo
 
@@ -49,6 +51,18 @@ def test_the_drawn_video_of_an_odd_sized_grey_one_plays_in_a_browser(run):
         page.wait_for_function("document.querySelector('video').ended")
         played = page.eval_on_selector("video", "v => [v.videoWidth, v.videoHeight, v.duration]")
     assert played == pytest.approx([192, 152, 12 / 25])
+
+
+@pytest.mark.parametrize("transfer", [16, 18], ids=["PQ", "HLG"])
+def test_hdr_keeps_its_tags_and_its_colours(run, transfer):
+    pictures = [frame[:150, :190] for frame in frames(3)]
+    tags = {"color_primaries": 9, "color_trc": transfer, "colorspace": 9}
+    encode(Path("hdr.mp4"), pictures, layout="yuv420p10le", **tags)
+    assert run("track", "hdr.mp4", "--box", BOX, "--out", "out.mp4").exit_code == 0
+    with av.open("out.mp4") as file:
+        assert {name: getattr(file.streams.video[0].codec_context, name) for name in tags} == tags
+    source, drawn = (next(rc.read_video(name))[90:] for name in ("hdr.mp4", "out.mp4"))
+    assert np.abs((source / 257 - drawn).mean(axis=(0, 1))).max() < 2
 
 
 def test_an_example_starts_the_track_where_it_first_appears(run):

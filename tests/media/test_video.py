@@ -25,6 +25,9 @@ def error(a, b):
         ("a.mp4", "libx264"),
         ("a.webm", "libvpx-vp9"),
         ("a.avi", "mpeg4"),
+        ("a.avi", "libx264"),
+        ("a.asf", "libx264"),
+        ("a.flv", "libx264"),
         ("é 100%d: <b>.ts", "libx264"),
         ("a.h264", "libx264"),
     ],
@@ -38,6 +41,59 @@ def test_every_frame_comes_in_order_with_its_time(tmp_path, name, codec):
     assert [frame.number for frame in frames] == list(range(3, 12))
     assert [frame.time for frame in frames] == [Fraction(k, 25) for k in range(3, 12)]
     assert error([frame.pixels for frame in frames], panning()[3:]) < 6
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264"), ("a.m2v", "mpeg2video")])
+def test_a_raw_stream_is_timed_by_its_own_header(tmp_path, name, codec):
+    with open_video(encode(tmp_path / name, panning(), codec, rate=60)) as video:
+        times = [float(frame.time) for frame in video.frames()]
+    assert times == pytest.approx([k / 60 for k in range(12)])
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_wide_pixels_are_stretched_as_a_player_shows_them(tmp_path, turns):
+    shown = panning()
+    squeezed = [np.array(Image.fromarray(frame).resize((120, 96))) for frame in shown]
+    path = encode(
+        tmp_path / "a.mp4",
+        squeezed,
+        rotation=(90 * turns, False),
+        sample_aspect_ratio=Fraction(4, 3),
+    )
+    assert error(list(rc.read_video(path)), np.rot90(shown, turns, axes=(1, 2))) < 6
+
+
+def test_audio_with_cover_art_is_no_video(tmp_path):
+    with av.open(tmp_path / "song.flac", "w") as file:
+        sound, cover = file.add_stream("flac", 8000, layout="mono"), file.add_stream("png")
+        cover.width, cover.height, cover.pix_fmt = 160, 96, "rgb24"
+        cover.disposition = av.stream.Disposition.attached_pic.value
+        file.mux(cover.encode(av.VideoFrame.from_ndarray(np.array(panning(1)[0]))))
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), layout="mono")
+        silence.sample_rate = 8000
+        file.mux(cover.encode(None) + sound.encode(silence) + sound.encode(None))
+    with av.open(tmp_path / "song.flac") as file:
+        assert file.streams.video
+    with pytest.raises(ValueError, match=r"song\.flac holds no video"):
+        next(rc.read_video(tmp_path / "song.flac"))
+
+
+def test_a_jittery_clock_is_recorded_at_its_own_times(tmp_path):
+    ticks = np.cumsum([0, *np.random.default_rng(0).integers(2970, 3030, 59)]).tolist()
+    times = [Fraction(tick, 90_000) for tick in ticks]
+    with recording(tmp_path / "a.mp4", (160, 96), Fraction(1_800_000, 59_993)) as add:
+        for time in times:
+            add(np.array(panning(1)[0]), time)
+    with open_video(tmp_path / "a.mp4") as video:
+        assert [frame.time for frame in video.frames()] == pytest.approx(times, abs=2e-5)
+
+
+def test_a_frame_too_large_for_h264_is_refused_by_name(tmp_path):
+    with (
+        pytest.raises(ValueError, match=r"a\.mp4 would be 16400 x 2 pixels"),
+        recording(tmp_path / "a.mp4", (16_400, 2), Fraction(25)),
+    ):
+        pass
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])

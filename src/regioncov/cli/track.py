@@ -70,7 +70,7 @@ def track(
                 if not rows.count:
                     size, began = (frame.pixels.shape[1], frame.pixels.shape[0]), frame.time
                     add = stack.enter_context(
-                        recording(out, size, source.rate, source.pixel_aspect, mark(_VIDEO))
+                        recording(out, size, source.rate, source.colours, mark(_VIDEO))
                     )
                 add(_drawn(frame.pixels, seen), frame.time - began)
             record = {"frame": frame.number, "time": float(frame.time)}

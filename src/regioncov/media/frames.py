@@ -23,12 +23,19 @@ class Frame(NamedTuple):
     pixels: Array
 
 
+class ColourTags(NamedTuple):
+    """What a video's RGB values mean, in the codes of ITU-T H.273. 1 is BT.709."""
+
+    primaries: int = 1
+    transfer: int = 1
+
+
 class Source:
     """`count` is what is known of the length beforehand, and 0 if nothing is."""
 
     def __init__(self, path: Path, rate: Fraction | None) -> None:
         self.path, self.rate, self.files = path, rate or USUAL_RATE, [path]
-        self.count, self.pixel_aspect = 0, Fraction(1)
+        self.count, self.colours = 0, ColourTags()
 
     def __enter__(self) -> Self:
         return self

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from ..runtime.pool import thread_count
-from .frames import Frame, FrameFolder, Pages, Source
+from .frames import ColourTags, Frame, FrameFolder, Pages, Source
 from .orientation import upright
 from .samples import MAX_PIXELS
 
@@ -32,6 +32,10 @@ _ORIENTATIONS = {
 }
 # Playlists would open other files and addresses, and "tty" shows any text file as a film.
 _NOT_VIDEO = {"concat", "dash", "hls", "imf", "rtp", "rtsp", "sdp", "tty"}
+# These keep only the times of decoding. FFmpeg's guesses at the others are wrong with B-frames.
+_DECODING_TIMES_ONLY = {"asf", "avi"}
+_UNSPECIFIED_COLOUR = (0, 2)
+_WIDEST_PIXEL = 8  # A shape beyond this is a damaged header.
 _SHORTFALL = 0.5  # Seconds by which a whole file may end before its header says.
 
 
@@ -47,7 +51,8 @@ def read_video(path: str | os.PathLike[str], *, start: int = 0) -> Iterator[Arra
     Yields
     ------
     ndarray
-        (H, W, 3) RGB or (H, W) grey; uint8, or uint16 if the video has more than 8 bits.
+        (H, W, 3) RGB or (H, W) grey; uint8, or uint16 if the video has more than 8 bits. A video
+        whose pixels are not square is stretched to the width that a player shows.
 
     Raises
     ------
@@ -91,20 +96,23 @@ class VideoFile(Source):
             )
             try:
                 self._container = closing.enter_context(
-                    av.open(file, "r", options={"format_whitelist": formats}, **lenient)
+                    av.open(file, "r", container_options={"format_whitelist": formats}, **lenient)
                 )
             except av.FFmpegError:
                 raise ValueError(f"{path} is not a video, or its index is missing.") from None
-            stream = self._container.streams.best("video")
-            if not isinstance(stream, av.VideoStream) or not stream.codec_context:
+            if (stream := _moving_pictures(self._container)) is None:
                 raise ValueError(f"{path} holds no video that can be decoded.")
             self._closing = closing.pop_all()
         self.comment: str = self._container.metadata.get("comment", "")
         self._stream, codec = stream, stream.codec_context
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         codec.thread_type, codec.thread_count = "AUTO", min(thread_count(), 8)
-        self.rate = stream.average_rate or stream.guessed_rate or self.rate
-        self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+        form = self._container.format
+        self._by_decoding_time = form.name in _DECODING_TIMES_ONLY
+        # With no times to average, FFmpeg says 25. Its guess comes from the codec's own header.
+        untimed = self._by_decoding_time or form.flags & av.format.Flags.no_timestamps.value
+        average = None if untimed else stream.average_rate
+        self.rate = average or stream.guessed_rate or self.rate
         self._duration = (self._container.duration or 0) / av.time_base
         self.count = stream.frames or round(self._duration * self.rate)
 
@@ -115,18 +123,16 @@ class VideoFile(Source):
         from av.video.reformatter import VideoReformatter
 
         converter, number, time = VideoReformatter(), -1, Fraction(0)
-        size = None
+        size, tick = None, self._stream.time_base
         for number, frame in enumerate(self._decoded()):
             if frame is None:
                 continue
-            stamp = (
-                None if frame.pts is None or not frame.time_base else frame.pts * frame.time_base
-            )
+            ticks = frame.dts if self._by_decoding_time else frame.pts
+            stamp = None if ticks is None or not tick else ticks * tick
             if size is None:
-                origin, size = stamp or 0, (frame.width, frame.height)
+                origin, size = stamp or 0, self._shown_size(frame)
                 layout, orientation = _layout(frame.format), _orientation(frame)
-                if orientation > 4:
-                    self.pixel_aspect = 1 / self.pixel_aspect
+                self.colours = _colour_tags(frame)
             else:  # Raw streams have no stamps, and joined recordings start theirs again.
                 following = time + 1 / self.rate
                 if stamp is not None and stamp - origin <= time:
@@ -136,6 +142,12 @@ class VideoFile(Source):
                 pixels = converter.reformat(frame, *size, layout).to_ndarray()
                 yield Frame(number, time, upright(pixels, orientation))
         self.count = number + 1
+
+    def _shown_size(self, frame: "av.VideoFrame") -> tuple[int, int]:
+        """A player stretches the rows until the pixels are square."""
+        aspect = self._stream.sample_aspect_ratio or 1
+        plausible = 1 / _WIDEST_PIXEL <= aspect <= _WIDEST_PIXEL
+        return max(round(frame.width * aspect), 1) if plausible else frame.width, frame.height
 
     def _decoded(self) -> Iterator["av.VideoFrame | None"]:
         """None stands for a frame that is lost, so that the rest keep their numbers."""
@@ -175,6 +187,24 @@ class VideoFile(Source):
         """Whether the index lists frames beyond the end of the file."""
         entries, size = self._stream.index_entries, self._container.size or 0
         return bool(len(entries) and entries[-1].pos + entries[-1].size > size > 0)
+
+
+def _moving_pictures(container: "av.container.InputContainer") -> "av.VideoStream | None":
+    """The best video stream that is not cover art."""
+    import av
+
+    streams = [
+        stream
+        for stream in container.streams.video
+        if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic
+    ]
+    best = container.streams.best("video")
+    return next((stream for stream in streams if stream is best), streams[0] if streams else None)
+
+
+def _colour_tags(frame: "av.VideoFrame") -> ColourTags:
+    stated = {"primaries": frame.color_primaries, "transfer": frame.color_trc}
+    return ColourTags(**{k: code for k, code in stated.items() if code not in _UNSPECIFIED_COLOUR})
 
 
 def _layout(stored: "av.VideoFormat") -> str:
