@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from .spd.neighbors import Neighbors as Neighbors
     from .spd.neighbors import nearest as nearest
     from .spd.singular import independent_features as independent_features
+    from .spd.singular import repair as repair
     from .studies.evaluation.run import evaluate as evaluate
     from .studies.studying import study as study
     from .tracking.sighting import Sighting as Sighting
@@ -68,6 +69,7 @@ _HOMES = {
     "pairwise_distances": "spd.distances",
     "read_image": "media.reading",
     "read_video": "media.video",
+    "repair": "spd.singular",
     "study": "studies.studying",
     "threads": "runtime.pool",
     "upscale": "restoration.restoring",

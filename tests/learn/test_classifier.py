@@ -1,8 +1,10 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from sklearn import config_context
 from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -11,6 +13,7 @@ import regioncov as rc
 from regioncov.learn import ImageClassifier
 from regioncov.learn.summary import summary
 from regioncov.media.pictures import Picture
+from tests import reference
 from tests.helpers import photo
 from tests.learn.samples import textures
 
@@ -105,3 +108,32 @@ def test_the_texture_summary_is_the_logarithm_of_its_features_moments():
     samples = np.dstack(features).reshape(-1, 33)
     expected = rc.embed(samples.T @ samples / len(samples) + 1e-4 * np.eye(33))
     np.testing.assert_allclose(summary(Picture(picture))[: len(expected)], expected, atol=2e-3)
+
+
+def test_the_layout_summary_is_the_logarithm_of_each_boxs_moments():
+    picture = photo("coffee", 200)[40:104, 70:134] / 255
+    plain = reference.features(picture)
+    planes = [plain["x"] / 64, plain["y"] / 64, plain["r"], plain["g"], plain["b"]]
+    orders = {"signed_ix": 1, "signed_iy": 1, "ix": 1, "iy": 1, "ixx": 2, "iyy": 2, "ixy": 2}
+    for blur in (0, 2):
+        blurred = reference.features(gaussian_filter(picture, (blur, blur, 0)))
+        for name, order in orders.items():
+            values = blurred[name] * (1 + blur) ** order
+            planes.append(np.sign(values) * np.sqrt(abs(values)))
+    features, expected = np.dstack([*planes, np.ones((64, 64))]), []
+    for y, x in itertools.product((0, 12, 25, 38), repeat=2):
+        samples = features[y : y + 26, x : x + 26].reshape(-1, 20)
+        moments = samples.T @ samples / len(samples) + 1e-3 * np.eye(20)
+        logarithm = reference.matrix_function(moments, np.log)
+        expected += list((logarithm * np.where(np.eye(20), 1, np.sqrt(2)))[np.tril_indices(20)])
+    np.testing.assert_allclose(summary(Picture(picture))[33 * 34 // 2 :], expected, atol=2e-3)
+
+
+def test_it_takes_scikit_learns_name_for_the_labels_and_ignores_its_setting_for_tables():
+    pictures, labels = textures(2)
+    expected = ImageClassifier().fit(pictures, labels=labels).predict_proba(pictures)
+    with config_context(transform_output="pandas"):
+        shares = ImageClassifier().fit(pictures, y=labels).predict_proba(pictures)
+    assert np.array_equal(shares, expected)
+    with pytest.raises(TypeError, match="once, as labels or as y"):
+        ImageClassifier().fit(pictures)

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image
 from pyriemann.classification import MDM, KNearestNeighbor
+from pyriemann.tangentspace import TangentSpace
 from scipy.signal import fftconvolve
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import Lasso
 from sklearn.metrics import adjusted_rand_score
@@ -141,3 +144,50 @@ def test_learnt_atoms_explain_more_than_the_samples_that_they_start_from():
 
     start = np.eye(60)[:, np.random.default_rng(0).permutation(60)[:6]]
     assert cost(learn_atoms(gram, 6, 0.01, seed=0)) < 0.8 * cost(start)
+
+
+@pytest.mark.parametrize("features", ["tuzel", "all"])
+@pytest.mark.parametrize("side", [64, 1500])
+@pytest.mark.parametrize("steps", [[MDM()], [TangentSpace(), SVC(C=100)]])
+def test_pyriemann_takes_the_covariances_of_grey_pictures(steps, side, features):
+    pipeline = make_pipeline(RegionCovariances(features=features), *steps)
+    names = ["camera", "brick", "grass"]
+    greys = [np.asarray(Image.fromarray(photo(n)).convert("L").resize((side, side))) for n in names]
+    pipeline.fit([*greys, *(grey[:, 3:] for grey in greys)], np.array(names * 2))
+    assert pipeline.predict([grey[3:] for grey in greys]).tolist() == names
+
+
+def test_indefinite_estimates_are_left_as_they_are():
+    matrices = RegionCovariances(estimator="comedian-raw").transform([photo("coffee", 40)])
+    assert np.array_equal(matrices[0], rc.describe(photo("coffee", 40), estimator="comedian-raw"))
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        *(RegionCovariances(), Embedding(), Kernel(), KernelCoder(2)),
+        *(CodingClassifier(2), KernelKMeans(2), NeighborsClassifier()),
+    ],
+    ids=repr,
+)
+def test_the_parts_take_scikit_learns_names_and_its_setting_for_tables(part):
+    samples, labels = textures(2)
+    if not isinstance(part, RegionCovariances):
+        samples = RegionCovariances().transform(samples)
+    method = "predict" if hasattr(part, "predict") else "transform"
+    expected = getattr(clone(part).fit(samples, labels), method)(samples)
+    with config_context(transform_output="pandas"):
+        result = getattr(clone(part).fit(X=samples, y=labels), method)(X=samples)
+    assert np.array_equal(result, expected)
+
+
+@pytest.mark.parametrize(
+    ("part", "last"),
+    [(Embedding(), "embedding224"), (Kernel(), "kernel5"), (KernelCoder(4), "kernelcoder3")],
+)
+def test_a_pipeline_gives_tables(part, last):
+    pipeline, pictures = make_pipeline(RegionCovariances("five"), part), textures(2)[0]
+    expected = pipeline.fit_transform(pictures)
+    table = clone(pipeline).set_output(transform="pandas").fit_transform(pictures)
+    assert table.columns[-1] == last
+    assert np.array_equal(table, expected)

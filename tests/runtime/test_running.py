@@ -8,10 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import regioncov as rc
+from regioncov.learn import KernelKMeans
 from regioncov.runtime.pool import thread_count
-from tests.helpers import photo, random_boxes
+from tests.helpers import photo, random_boxes, random_spd
 
 
 def python(code, **settings):
@@ -119,3 +122,64 @@ def test_a_picture_is_let_go_without_waiting_for_the_garbage_collector(job):
         assert alive() is None
     finally:
         gc.enable()
+
+
+KERNEL = "from regioncov.runtime.compiling import kernel\n@kernel\ndef run(): return {}"
+RUN = "import module; print(module.run(), sum(module.run.stats.cache_hits.values()))"
+
+
+def test_old_machine_code_never_runs_after_a_failed_write(tmp_path):
+    (tmp_path / "module.py").write_text(KERNEL.format(1))
+    assert python(RUN, cwd=tmp_path) == "1 0"
+    (tmp_path / "module.py").write_text(KERNEL.format(20))
+    full_disk = """from numba.core.caching import IndexDataCacheFile
+def refuse(*arguments): raise OSError(28, "No space left on device")
+IndexDataCacheFile._save_data = refuse
+"""
+    runs = [python(code, cwd=tmp_path) for code in (full_disk + RUN, RUN, RUN)]
+    assert runs == ["20 0", "20 0", "20 1"]
+
+
+@pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbi", 60), ("nbc", 0), ("nbc", 60)])
+def test_a_damaged_cache_is_compiled_and_written_again(tmp_path, suffix, kept):
+    (tmp_path / "module.py").write_text(KERNEL.format(7))
+    settings = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
+    python(RUN, **settings)
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    path.write_bytes(path.read_bytes()[:kept])
+    assert [python(RUN, **settings) for _ in range(2)] == ["7 0", "7 1"]
+
+
+def native_threads(api):
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == api}
+
+
+def test_blas_is_limited_even_if_it_was_not_yet_loaded():
+    code = """import regioncov as rc, threadpoolctl
+with rc.threads(1):
+    import scipy.linalg
+    print({library["num_threads"] for library in threadpoolctl.threadpool_info()})"""
+    assert python(code, env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}) in ("{1}", "set()")
+
+
+def test_the_limit_on_blas_lasts_until_the_last_block_ends():
+    code = """import scipy.linalg, threadpoolctl
+from regioncov.runtime.blas import limit_blas
+def show(): print(*{library["num_threads"] for library in threadpoolctl.threadpool_info()})
+threadpoolctl.threadpool_limits(3)
+first, second = limit_blas(1), limit_blas(2)  # As two threads might open and close them.
+first.__enter__(); second.__enter__(); show()
+first.__exit__(None, None, None); show()
+second.__exit__(None, None, None); show()
+with limit_blas(8): show()"""
+    if not native_threads("blas"):
+        pytest.skip("this BLAS has no threads to set")
+    assert python(code).split() == ["1", "2", "3", "3"]
+
+
+def test_k_means_keeps_to_the_threads(monkeypatch):
+    seen, fit = [], KMeans.fit
+    monkeypatch.setattr(KMeans, "fit", lambda *a: seen.append(native_threads("openmp")) or fit(*a))
+    with threadpool_limits(2, "openmp"), rc.threads(1):
+        KernelKMeans(2).fit(random_spd(9, 3))
+    assert seen == [{1}]

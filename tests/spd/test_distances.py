@@ -184,3 +184,20 @@ def test_a_large_matrix_alone_has_exactly_the_logarithm_that_it_has_in_a_batch()
     matrices = random_spd(5, 30)
     assert np.array_equal(rc.embed(matrices[0]), rc.embed(matrices)[0])
     assert np.array_equal(rc.embed(matrices[:2]), rc.embed(matrices)[:2])
+
+
+def test_repair_gives_the_matrices_that_the_distances_use():
+    sound = random_spd(1, 3)[0]
+    repeated = np.array([[4.0, 4, 0], [4, 4, 0], [0, 0, 9]])
+    given = np.array([[sound, repeated], [np.diag([5.0, 0, 2]), np.zeros((3, 3))]])
+    repaired = rc.repair(given)
+    expected = [
+        [sound, repeated * (1 + 1e-9 * np.eye(3))],
+        [np.diag([5, 5e-12, 2]), 1e-12 * np.eye(3)],
+    ]
+    np.testing.assert_allclose(repaired, expected, rtol=1e-15)
+    assert np.array_equal(rc.repair(repaired), repaired)
+    np.testing.assert_allclose(rc.distance(repaired, sound), rc.distance(given, sound), rtol=1e-7)
+    assert rc.repair(np.empty((0, 3, 3))).shape == (0, 3, 3)
+    with pytest.raises(ValueError, match=r"matrices\[1\] has a negative eigenvalue"):
+        rc.repair([np.eye(2), [[1, 2], [2, 1]]])

@@ -86,7 +86,6 @@ def threads_option(command: Callable[..., None]) -> Callable[..., None]:
         from ..runtime import pool
 
         with pool.threads(threads):
-            pool.thread_count()  # Refuses a bad REGIONCOV_THREADS once, not for every picture.
             command(**options)
 
     return with_threads

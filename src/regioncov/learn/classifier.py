@@ -15,6 +15,7 @@ from ..descriptors.features import Features, feature_names, uses_bands
 from ..media.archives import Archive
 from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Array, Floats, Progress
+from ..runtime.blas import limit_blas
 from ..spd.stacks import metric_code, pack, triangle_size, unpack
 from .coding import CodingClassifier
 from .kernels import MAX_SAMPLES, Kernel
@@ -61,8 +62,19 @@ class ImageClassifier(ProbableClassifier):
     ) -> None:
         self.method, self.features, self.metric, self.seed = method, features, metric, seed
 
-    def fit(self, images: Pictures, labels: ArrayLike, *, progress: Progress | None = None) -> Self:
-        images = listed(images)
+    def fit(
+        self,
+        images: Pictures,
+        labels: ArrayLike | None = None,
+        *,
+        y: ArrayLike | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """`y` is scikit-learn's name for `labels`."""
+        given = [values for values in (labels, y) if values is not None]
+        if len(given) != 1:
+            raise TypeError("Give the pictures' classes once, as labels or as y.")
+        images, labels = listed(images), given[0]
         encoded(labels, len(images))
         return self.fit_descriptors(self.first_descriptors(images, progress)[0], labels)
 
@@ -139,7 +151,8 @@ class ImageClassifier(ProbableClassifier):
 
     def proba_of_descriptors(self, descriptors: Array) -> Floats:
         scaled = descriptors if self.method in _DEFAULTS else descriptors * self.units_
-        shares: Floats = self.head_.predict_proba(scaled)
+        with limit_blas(1):  # How BLAS rounds depends on its threads.
+            shares: Floats = self.head_.predict_proba(scaled)
         return shares
 
     @property

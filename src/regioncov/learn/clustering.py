@@ -10,6 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted
 
 from ..runtime.arrays import Floats, Ints
+from ..runtime.pool import limit_openmp
 from .kernels import Kernel, feature_space
 
 _STARTS = 10
@@ -37,16 +38,18 @@ class KernelKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.n_clusters, self.metric, self.gamma, self.seed = n_clusters, metric, gamma, seed
 
-    def fit(self, matrices: ArrayLike, labels: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
         self.kernel_ = Kernel(self.metric, gamma=self.gamma)
-        points, self.projection_ = _points(self.kernel_.fit_transform(matrices))
-        self.kmeans_ = KMeans(self.n_clusters, n_init=_STARTS, random_state=self.seed).fit(points)
+        points, self.projection_ = _points(self.kernel_.fit_gram(X))
+        self.kmeans_ = KMeans(self.n_clusters, n_init=_STARTS, random_state=self.seed)
+        with limit_openmp():
+            self.kmeans_.fit(points)
         self.labels_, self.inertia_ = self.kmeans_.labels_, self.kmeans_.inertia_
         return self
 
-    def predict(self, matrices: ArrayLike) -> Ints:
+    def predict(self, X: ArrayLike) -> Ints:
         check_is_fitted(self)
-        labels: Ints = self.kmeans_.predict(self.kernel_.transform(matrices) @ self.projection_)
+        labels: Ints = self.kmeans_.predict(self.kernel_.rows(X) @ self.projection_)
         return labels
 
 

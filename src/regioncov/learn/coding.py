@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.decomposition import sparse_encode
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
@@ -51,7 +51,7 @@ def learn_atoms(gram: Floats, count: int, alpha: float, seed: int) -> Floats:
     return atoms
 
 
-class KernelCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class KernelCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Learn a dictionary of covariances, and turn covariances into (n, atoms) sparse codes.
 
     Parameters
@@ -81,22 +81,23 @@ class KernelCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             seed,
         )
 
-    def fit(self, matrices: ArrayLike, labels: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
         self.kernel_ = Kernel(self.metric, gamma=self.gamma)
-        gram = self.kernel_.fit_transform(matrices)
-        self.combinations_ = self._learn(gram, labels)
+        gram = self.kernel_.fit_gram(X)
+        self.combinations_ = self._learn(gram, y)
         self.gram_ = self.combinations_.T @ gram @ self.combinations_
+        self._n_features_out = len(self.gram_)
         return self
 
     def _learn(self, gram: Floats, labels: Any) -> Floats:
         return learn_atoms(gram, self.atoms, self.alpha, self.seed)
 
-    def transform(self, matrices: ArrayLike) -> Floats:
-        return sparse_codes(self._rows(matrices), self.gram_, self.alpha)
+    def transform(self, X: ArrayLike) -> Floats:
+        return sparse_codes(self._rows(X), self.gram_, self.alpha)
 
     def _rows(self, matrices: ArrayLike) -> Floats:
         check_is_fitted(self)
-        rows: Floats = self.kernel_.transform(matrices) @ self.combinations_
+        rows: Floats = self.kernel_.rows(matrices) @ self.combinations_
         return rows
 
 
@@ -116,9 +117,9 @@ class CodingClassifier(ProbableClassifier, KernelCoder):
         atoms: Floats = block_diag(*parts)[np.argsort(np.concatenate(members))]
         return atoms
 
-    def predict_proba(self, matrices: ArrayLike) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """A softmax of the residuals, which ranks classes but is not calibrated."""
-        rows = self._rows(matrices)
+        rows = self._rows(X)
         codes = sparse_codes(rows, self.gram_, self.alpha)
         within = self.gram_ * (self.owners_[:, None] == self.owners_)
         explained = (codes * (2 * rows - codes @ within)) @ np.eye(len(self.classes_))[self.owners_]

@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
 from ..runtime.arrays import Array, Floats, real_array
 from ..spd.distances import embed, pairwise_distances
+from ..spd.stacks import triangle_size
 
 MAX_SAMPLES = 20_000
 """For training a kernel method, which holds the square of this in memory."""
@@ -58,7 +59,7 @@ def feature_space(gram: Floats) -> tuple[Floats, Floats]:
     return vectors[:, kept] * roots, vectors[:, kept] / roots
 
 
-class Embedding(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turn covariances into one vector a sample, as `embed` does, with regions end to end."""
 
     def __init__(self, metric: str = "logeuclid") -> None:
@@ -67,16 +68,18 @@ class Embedding(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def fit(self, matrices: ArrayLike, labels: Any = None) -> Self:
-        """There is nothing to learn."""
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """There is nothing to learn but the number of columns, for naming them."""
+        shape = as_samples(X).shape
+        self._n_features_out = shape[1] * triangle_size(shape[-1])
         return self
 
-    def transform(self, matrices: ArrayLike) -> Floats:
-        vectors = embed(as_samples(matrices), metric=self.metric)
+    def transform(self, X: ArrayLike) -> Floats:
+        vectors = embed(as_samples(X), metric=self.metric)
         return vectors.reshape(len(vectors), int(np.prod(vectors.shape[1:])))
 
 
-class Kernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Kernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turn covariances, or vectors, into exp(-gamma d^2) to each training sample.
 
     That is the input of `SVC(kernel="precomputed")` and `KernelPCA(kernel="precomputed")`.
@@ -84,6 +87,7 @@ class Kernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     metric : {"logeuclid", "riemann", "logdet", "euclid"}
+        Only `logeuclid` and `euclid` always give a positive definite kernel, which SVC assumes.
     gamma : float, optional
         By default, 0.3 over the median of d^2 between the training samples.
     """
@@ -91,12 +95,19 @@ class Kernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, metric: str = "logeuclid", *, gamma: float | None = None) -> None:
         self.metric, self.gamma = metric, gamma
 
-    def fit(self, matrices: ArrayLike, labels: Any = None) -> Self:
-        self.fit_transform(matrices)
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        self.fit_gram(X)
         return self
 
-    def fit_transform(self, matrices: ArrayLike, labels: Any = None) -> Floats:
-        samples = as_samples(matrices)
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> Floats:
+        return self.fit_gram(X)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return self.rows(X)
+
+    # Our own estimators call the next two, whose arrays `set_output` never turns into tables.
+    def fit_gram(self, X: ArrayLike) -> Floats:
+        samples = as_samples(X)
         if not 0 < len(samples) <= MAX_SAMPLES:
             raise ValueError(f"A kernel takes 1 to {MAX_SAMPLES:,} samples, not {len(samples):,}.")
         if self.gamma is not None and not 0 < self.gamma < np.inf:
@@ -106,11 +117,12 @@ class Kernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         some = squares[:: 1 + len(squares) // 500]
         apart = some[some > 1e-12 * some.max()]
         self.gamma_ = self.gamma or _WIDTH / (float(np.median(apart)) if len(apart) else 1.0)
+        self._n_features_out = len(samples)
         return self._from_squares(squares)
 
-    def transform(self, matrices: ArrayLike) -> Floats:
+    def rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        samples = as_samples(matrices, self.samples_).astype(np.float64)
+        samples = as_samples(X, self.samples_).astype(np.float64)
         return self._from_squares(squared_distances(samples, self.samples_, self.metric))
 
     def _from_squares(self, squares: Floats) -> Floats:

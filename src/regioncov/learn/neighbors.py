@@ -21,8 +21,8 @@ _DISTANCES_AT_ONCE = 2**22
 class ProbableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that predicts its most probable class."""
 
-    def predict(self, matrices: Any) -> Array:
-        return self.likeliest(self.predict_proba(matrices))
+    def predict(self, X: Any) -> Array:
+        return self.likeliest(self.predict_proba(X))
 
     def likeliest(self, shares: Floats) -> Array:
         labels: Array = self.classes_[shares.argmax(axis=1)]
@@ -45,11 +45,11 @@ class NeighborsClassifier(ProbableClassifier):
     def __init__(self, metric: str = "riemann", *, k: int = 1, vote: bool = False) -> None:
         self.metric, self.k, self.vote = metric, k, vote
 
-    def fit(self, matrices: ArrayLike, labels: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         if not (isinstance(self.k, int | np.integer) and self.k >= 1):
             raise ValueError(f"k must be a whole number from 1, not {self.k!r}.")
-        self.samples_ = as_samples(matrices).astype(np.float64)
-        self.classes_, self.codes_ = encoded(labels, len(self.samples_))
+        self.samples_ = as_samples(X).astype(np.float64)
+        self.classes_, self.codes_ = encoded(y, len(self.samples_))
         self._pooled = self.vote or self.samples_.shape[1] == 1
         if self._pooled:
             self._neighbors = Neighbors(_each_region(self.samples_), metric=self.metric)
@@ -57,10 +57,10 @@ class NeighborsClassifier(ProbableClassifier):
             self._rows = self._prepared(self.samples_)
         return self
 
-    def predict_proba(self, matrices: ArrayLike) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the votes."""
         check_is_fitted(self)
-        samples = as_samples(matrices, None if self.vote else self.samples_)
+        samples = as_samples(X, None if self.vote else self.samples_)
         if not self._pooled:
             return self._shares(self._nearest_by_like_regions(samples))
         k = min(self.k, len(self._neighbors))

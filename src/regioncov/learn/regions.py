@@ -8,17 +8,23 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from ..descriptors.describing import describe
 from ..descriptors.features import Features, feature_names
 from ..descriptors.windows import five_regions
+from ..estimators.estimating import suits
 from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Floats, Ints
+from ..spd.singular import repair
 from .labels import Pictures
 
 _REGIONS = ("whole", "five", "grid", "squares")
 _SIDES = (16, 128)
 _MOST = 10_000
+_LEAST_EIGENVALUE = 1e-14  # As a share of the largest: some 50 times the rounding of float64.
 
 
 class RegionCovariances(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turn pictures into (n, d, d) covariances, or (n, regions, d, d) for several regions.
+
+    Singular ones are repaired, and none has an eigenvalue under 1e-14 of its largest. Those of
+    `comedian-raw` are left as they are.
 
     Parameters
     ----------
@@ -56,27 +62,33 @@ class RegionCovariances(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def fit(self, images: Pictures, labels: Any = None) -> Self:
+    def fit(self, X: Pictures, y: Any = None) -> Self:
         """There is nothing to learn."""
         return self
 
-    def transform(self, images: Pictures) -> Floats:
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Matrices are no table, so they stay arrays while a pipeline's other steps obey."""
+        return self
+
+    def transform(self, X: Pictures) -> Floats:
         if self.regions not in _REGIONS:
             raise ValueError(
                 f"Unknown regions {self.regions!r}. Choose from {', '.join(_REGIONS)}."
             )
         if self.count is not None and not 1 <= self.count <= _MOST:
             raise ValueError(f"count must be from 1 to {_MOST:,}, not {self.count}.")
-        matrices = [matrix for _, matrix in attempts(self.of, listed(images))]
+        matrices = [matrix for _, matrix in attempts(self.of, listed(X))]
         if not matrices:
             d, regions = len(feature_names(self.features)), self._boxes(_MOST, _MOST).shape[:-1]
             return np.empty((0, *regions, d, d))
         if len({matrix.shape for matrix in matrices}) > 1:
             raise ValueError("The pictures give different numbers of features.")
-        return np.stack(matrices)
+        return (
+            _well_conditioned(matrices) if suits(self.estimator, "riemann") else np.stack(matrices)
+        )
 
     def of(self, picture: Picture) -> Floats:
-        """The covariances of one picture."""
+        """The covariances of one picture, unrepaired."""
         picture = picture.resized(*self.size) if self.size else picture
         boxes = self._boxes(picture.width, picture.height)
         if ((boxes[..., 2:] - boxes[..., :2]).prod(axis=-1) < 2).any():
@@ -93,6 +105,19 @@ class RegionCovariances(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             corners = random.integers(0, whole[2:] - sides + 1)
             return np.hstack([corners, corners + sides])
         return five_regions(whole[None])[0] if self.regions == "five" else whole
+
+
+def _well_conditioned(matrices: list[Floats]) -> Floats:
+    """Grey pictures and flat regions give singular matrices, which other libraries refuse.
+
+    `repair` is enough for a Cholesky factor, which ignores units. Those libraries take eigenvalues,
+    and lose its ridge in rounding beside the coordinates of a large picture.
+    """
+    repaired = repair(matrices)
+    values = np.linalg.eigvalsh(repaired)
+    lacking = np.maximum(_LEAST_EIGENVALUE * values[..., -1] - values[..., 0], 0)
+    lifted: Floats = repaired + lacking[..., None, None] * np.eye(repaired.shape[-1])
+    return lifted
 
 
 def grid(width: int, height: int, count: int, span: int = 1) -> Ints:

@@ -20,10 +20,10 @@ _SHARPNESS = 4.0
 class SvmClassifier(ProbableClassifier):
     """Each class against the rest, on a `Kernel`."""
 
-    def fit(self, samples: ArrayLike, labels: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.kernel_ = Kernel()
-        gram = self.kernel_.fit_transform(samples)
-        self.classes_, codes = encoded(labels, len(gram))
+        gram = self.kernel_.fit_gram(X)
+        self.classes_, codes = encoded(y, len(gram))
         self.weights_ = np.zeros((len(gram) + 1, len(self.classes_)))
         """A row for each sample, and last the intercepts."""
 
@@ -35,7 +35,7 @@ class SvmClassifier(ProbableClassifier):
             self.weights_[-1, code] = machine.intercept_[0]
         return self
 
-    def predict_proba(self, samples: ArrayLike) -> Floats:
-        margins = self.kernel_.transform(samples) @ self.weights_[:-1] + self.weights_[-1]
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        margins = self.kernel_.rows(X) @ self.weights_[:-1] + self.weights_[-1]
         shares: Floats = softmax(_SHARPNESS * margins, axis=1)
         return shares

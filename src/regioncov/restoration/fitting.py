@@ -11,7 +11,7 @@ from scipy.ndimage import uniform_filter
 from ..runtime.arrays import Array, Ints, Singles, aligned
 from ..runtime.compiling import kernel
 from ..runtime.lanes import lanes
-from ..runtime.pool import imap
+from ..runtime.pool import imap, limit_openmp
 from .atoms import OUTPUTS, SIDE, TAPS, VIEWS, Atoms, empty_block, keys_of, views
 from .upscaling import REACH, interpolated
 
@@ -120,7 +120,8 @@ def _clustered(lessons: list[Lesson], retrieval: str, seed: int) -> Singles:
 
     some = lessons[:: 1 + len(lessons) * _BLOCK // _CLUSTERED]
     keys = np.hstack([keys_of(lesson.block, retrieval)[k % VIEWS] for k, lesson in enumerate(some)])
-    clusters = MiniBatchKMeans(ATOMS, batch_size=4096, n_init=1, random_state=seed).fit(keys.T)
+    with limit_openmp():
+        clusters = MiniBatchKMeans(ATOMS, batch_size=4096, n_init=1, random_state=seed).fit(keys.T)
     return np.ascontiguousarray(clusters.cluster_centers_, np.float32)
 
 

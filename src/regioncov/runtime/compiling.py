@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,6 +49,11 @@ def inline(function: Function) -> Function:
 class _KernelCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache, which by itself misses a change to a step in another file."""
 
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return super()._index_key(signature, codegen), _fingerprint(self._py_func)
 
@@ -61,6 +66,29 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):  # A full disk only costs the next run its time.
             super().save_overload(signature, compiled)
+
+
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """A kernel's index and machine code, of which anything stale or damaged is compiled again.
+
+    Numba writes the index first and reuses the names of its files. If the code is then not
+    written, the index points at an older release's. So the code carries its own key.
+    """
+
+    def save(self, key: Any, code: Any) -> None:
+        super().save(key, ((numba.__version__, key), code))
+
+    def load(self, key: Any) -> Any:
+        with contextlib.suppress(Exception):  # Unpickling a damaged file can raise anything.
+            label, code = super().load(key)
+            if label == (numba.__version__, key):
+                return code
+        return None
+
+    def _load_index(self) -> Any:
+        with contextlib.suppress(Exception):
+            return super()._load_index()
+        return {}
 
 
 @functools.cache

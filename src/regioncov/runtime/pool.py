@@ -8,7 +8,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from .blas import limit_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +27,7 @@ def threads(count: int | None) -> Iterator[None]:
     """Use `count` threads for the calls that this thread makes inside the block.
 
     Without it, or with None, `REGIONCOV_THREADS` decides, and then the CPUs that the process may
-    use.
+    use. BLAS gets no more threads either, and that holds for the whole process.
 
     Examples
     --------
@@ -34,21 +36,35 @@ def threads(count: int | None) -> Iterator[None]:
     ...     float(rc.distance([[1.0]], [[1.0]]))
     0.0
     """
-    token = _requested.set(None if count is None else _checked(count, "threads"))
+    count = _from_environment() if count is None else _checked(count, "threads")
+    token = _requested.set(count)
     try:
-        yield
+        with limit_blas(count) if count else contextlib.nullcontext():
+            yield
     finally:
         _requested.reset(token)
 
 
 def thread_count() -> int:
-    if requested := _requested.get():
+    if requested := _requested.get() or _from_environment():
         return requested
-    if setting := os.environ.get("REGIONCOV_THREADS", "").strip():
-        return _checked(setting, "REGIONCOV_THREADS")
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def limit_openmp() -> Any:
+    """A block in which scikit-learn's k-means keeps to `thread_count`."""
+    from threadpoolctl import ThreadpoolController
+
+    openmp = ThreadpoolController().select(user_api="openmp")
+    allowed = (library.num_threads for library in openmp.lib_controllers)
+    return openmp.limit(limits=min([thread_count(), *allowed]))
+
+
+def _from_environment() -> int | None:
+    setting = os.environ.get("REGIONCOV_THREADS", "").strip()
+    return _checked(setting, "REGIONCOV_THREADS") if setting else None
 
 
 def _checked(count: int | str, name: str) -> int:

@@ -1,4 +1,4 @@
-"""Faulkner's treatment of singular matrices: drop the features that depend on others."""
+"""The two treatments of singular matrices: a tiny ridge, and Faulkner's dropping of features."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..runtime.arrays import Array, Floats, Ints
 from .cholesky import SINGULAR
 from .preparing import prepare
-from .stacks import RIEMANN, as_stack
+from .stacks import LOGDET, RIEMANN, as_stack, unpack
 
 TREATMENTS = ("repair", "drop")
 
@@ -14,6 +14,31 @@ TREATMENTS = ("repair", "drop")
 def check_treatment(singular: str) -> None:
     if singular not in TREATMENTS:
         raise ValueError(f'singular must be "repair" or "drop", not {singular!r}.')
+
+
+def repair(matrices: ArrayLike) -> Floats:
+    """Make covariance matrices positive definite, exactly as the distances do.
+
+    A singular matrix gets a tiny ridge on its diagonal, and any other keeps its values. Use it
+    before handing matrices to a library that takes their logarithms or inverses.
+
+    Parameters
+    ----------
+    matrices : (..., d, d) array
+        Symmetric positive semi-definite matrices.
+
+    Returns
+    -------
+    (..., d, d) ndarray
+
+    Examples
+    --------
+    >>> bool(np.linalg.eigvalsh(repair([[1, 1], [1, 1]])).min() > 0)
+    True
+    """
+    stack = as_stack(matrices, "matrices")
+    triangles = prepare(stack, LOGDET)[:, :-1]  # The last column is the log-determinant.
+    return unpack(triangles, stack.d).reshape(*stack.shape, stack.d, stack.d)
 
 
 def independent_features(matrix: ArrayLike) -> Ints:
