@@ -2,6 +2,8 @@
 
 import cv2
 import numpy as np
+from PIL import Image
+from scipy.ndimage import label
 
 import regioncov as rc
 from regioncov.studies.evaluation.decisions import Judged, judge, rates
@@ -22,12 +24,17 @@ LONGEST_SIDE = 1280  # Larger pictures are reduced, which matchTemplate needs to
 
 
 def read(path):
-    """Colour, and the alpha as a mask if any pixel is transparent."""
-    pixels = rc.read_image(path)
-    if pixels.ndim == 2 or pixels.shape[2] == 3:
-        return np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels, None
-    alpha = pixels[..., 3]
-    return np.ascontiguousarray(pixels[..., :3]), alpha.copy() if alpha.min() < 255 else None
+    return np.array(Image.open(path).convert("RGB"))
+
+
+def mask_of(path):
+    """An example's alpha, or all but the pure black that an icon was cut out on. None is all."""
+    pixels = np.array(Image.open(path).convert("RGBA"))
+    if pixels[..., 3].min() < 255:
+        return pixels[..., 3].copy()
+    black = label(~pixels[..., :3].any(axis=2))[0]
+    corners = black[[0, 0, -1, -1], [0, -1, 0, -1]]
+    return np.where(np.isin(black, corners), 0, 255).astype(np.uint8) if corners.all() else None
 
 
 def resized(pixels, scale):
@@ -49,7 +56,7 @@ def peaks(example, mask, picture):
 
 def template_matches(case, limit, scales, angles):
     """matchTemplate at each pose, and then OpenCV's non-maximum suppression."""
-    (example, mask), (picture, _) = read(case.example), read(case.image)
+    example, mask, picture = read(case.example), mask_of(case.example), read(case.image)
     factor = min(1, LONGEST_SIDE / max(picture.shape)) if len(angles) > 1 else 1
     picture = resized(picture, factor)
     boxes, scores = [], []
