@@ -1,14 +1,20 @@
 """Inputs and assertions that several test files share."""
 
+import errno
 import functools
+import os
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 import skimage.data
 from PIL import Image
 
 METRICS = ["euclid", "logeuclid", "riemann", "logdet"]
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX names, links and signals")
 
 
 def random_spd(count, d, seed=0):
@@ -41,6 +47,18 @@ def assert_covariances_equal(actual, expected, tolerance=1e-8):
     deviations = np.sqrt(np.einsum("...ii->...i", expected)) + 1e-7
     scale = deviations[..., :, None] * deviations[..., None, :]
     np.testing.assert_allclose(actual / scale, expected / scale, rtol=0, atol=tolerance)
+
+
+def forbid_listing(monkeypatch, name):
+    """Folders of this name cannot be listed. Real permissions would not stop a superuser."""
+    scandir = os.scandir
+
+    def guarded(path):
+        if Path(path).name == name:
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
 
 
 def encode(

@@ -1,6 +1,6 @@
 import csv
+import io
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import regioncov as rc
 from regioncov.media.boxes import iou
+from tests.helpers import forbid_listing, posix_only
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX names and signals")
 
 
 def folder_of(*names):
@@ -80,6 +81,28 @@ def test_a_folder_with_a_broken_file_and_clutter(run):
     assert Path("photos/found/sub/9.png").exists()
 
 
+def test_a_subfolder_that_cannot_be_listed_is_reported_and_the_rest_searched(run, monkeypatch):
+    folder_of("1.png", "lost+found/2.png", "sub/3.png")
+    forbid_listing(monkeypatch, "lost+found")
+    done = run("find", "example.png", "photos", "--json", "--out", "found")
+    assert (done.exit_code, len(done.stdout.splitlines())) == (2, 2)
+    assert "lost+found" in done.stderr
+
+
+def test_a_drawing_too_large_for_its_format_is_refused_before_the_search(run, monkeypatch):
+    monkeypatch.setattr(rc.Finder, "find", lambda *_, **__: pytest.fail("The search began."))
+    Image.new("L", (17_000, 8)).save("wide.png")
+    assert "at most 16,383" in run("find", "example.png", "wide.png", "--out", "a.webp").stderr
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["a\rb.png", "a\nb.png", 'a,"b.png'])
+def test_a_name_stays_in_one_cell_of_csv(run, name):
+    shutil.copy("scene.png", name)
+    printed = run("find", "example.png", name, "--csv").stdout_bytes.decode()
+    assert [row[0] for row in csv.reader(io.StringIO(printed, newline=""))] == ["image", name]
+
+
 def test_a_folder_of_examples(run):
     Path("examples").mkdir()
     shutil.copy("example.png", "examples/face.png")
@@ -135,7 +158,9 @@ def test_errors_name_the_cause_and_change_nothing(run, words, message):
 
 
 @posix_only
-@pytest.mark.parametrize(("how", "status"), [("interrupt", 130), ("close the pipe", 141)])
+@pytest.mark.parametrize(
+    ("how", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("close the pipe", 141)]
+)
 def test_stops_cleanly(run, how, status):
     folder_of(*(f"{n}.png" for n in range(300)))
     command = [sys.executable, "-m", "regioncov", "find", "example.png", "photos", "--out", "found"]
@@ -147,7 +172,9 @@ def test_stops_cleanly(run, how, status):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         process.stdout.readline()
-        process.send_signal(signal.SIGINT) if how == "interrupt" else process.stdout.close()
+        process.send_signal(getattr(signal, how)) if how.startswith(
+            "SIG"
+        ) else process.stdout.close()
         assert process.wait(60) == status
         assert "Traceback" not in process.stderr.read()
     drawn = [rc.read_image(path).shape for path in Path("found").iterdir()]

@@ -79,6 +79,21 @@ def test_a_photo_of_the_same_name_in_the_output_folder_is_safe(run):
     assert_refused(run, "find example.png photos --out photos/keep")
 
 
+def test_a_report_and_its_tables_replace_only_their_own_kind(run):
+    Path("cases.csv").write_text("example,image,x0,y0,x1,y1\nexample.png,scene.png,85,41,133,77\n")
+    evaluate = "evaluate cases.csv --methods cells --noise 0 --out results"
+    study = "study scene.png other.png --transforms blur --blur 2 --features rgb --out results"
+    Path("results").mkdir()
+    for name in ("summary.csv", "report.html"):
+        Path("results", name).write_text("mine")
+        assert_refused(run, evaluate, f"{name} exists")
+    assert run(*evaluate.split(), "--overwrite").exit_code == 0
+    assert run(*evaluate.split()).exit_code == 0
+    assert_refused(run, study)
+    assert run(*study.split(), "--overwrite").exit_code == 0
+    assert run(*study.split()).exit_code == 0
+
+
 def test_a_dictionary_does_not_replace_a_model(run, inputs):
     assert_refused(run, "restore learn example.png --out detector")
 

@@ -12,7 +12,7 @@ from regioncov.media.folders import list_pictures
 from regioncov.media.pictures import Picture
 from regioncov.media.reading import image_size, read_pages
 from regioncov.media.writing import replacing
-from tests.helpers import photo
+from tests.helpers import photo, posix_only
 
 RGB = photo()[60:108, 180:244]
 DEEP = np.random.default_rng(0).integers(0, 65536, (20, 30, 4), np.uint16)
@@ -206,6 +206,22 @@ def test_folders_list_pictures_only_in_numeric_order(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert list_pictures([tmp_path]) == [tmp_path / name for name in wanted]
+
+
+@posix_only
+def test_linked_folders_are_followed_once_and_loops_end(tmp_path):
+    for name in ("root/real/1.png", "elsewhere/2.png", "beside.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    root = tmp_path / "root"
+    links = {"alias": "real", "linked": "../elsewhere", "real/back": "..", "up": ".."}
+    for name, target in (links | {"loop": "loop", "loop.png": "loop.png"}).items():
+        (root / name).symlink_to(target)
+    assert list_pictures([root]) == [
+        root / name for name in ("linked/2.png", "loop.png", "real/1.png")
+    ]
+    with pytest.raises(OSError, match=r"loop\.png"):
+        rc.read_image(root / "loop.png")
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -18,7 +18,7 @@ from regioncov.media.pictures import Picture
 from regioncov.retrieval import index as index_module
 from regioncov.retrieval.signatures import signature
 from regioncov.spd.stacks import unpack
-from tests.helpers import METRICS, photo
+from tests.helpers import METRICS, forbid_listing, photo, posix_only
 
 NAMES = ["astronaut", "coffee", "chelsea", "rocket", "camera", "brick", "grass", "coins"]
 forking = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -116,6 +116,101 @@ def test_an_unmounted_or_mistyped_folder_drops_nothing(index, photos):
     with pytest.raises(ValueError, match="holds no pictures"):
         index.add(photos)
     assert (len(index), index.remove(photos / "sub")) == (8, 2)
+
+
+def test_photos_moved_out_of_a_subfolder_leave_no_ghosts(index, photos):
+    for path in list((photos / "sub").iterdir()):
+        path.rename(photos / f"moved {path.name}")
+    assert index.add(photos) == (2, 0, 2, 6)
+    assert index.duplicates() == []
+
+
+def test_an_unmounted_drive_loses_nothing_though_its_photos_have_copies(index, photos):
+    shutil.copy2(photos / "sub/grass.png", photos)
+    index.add(photos)
+    shutil.copy2(photos / "sub/coins.png", photos)
+    shutil.rmtree(photos / "sub")
+    (photos / "sub").mkdir()
+    assert (index.add(photos), index.duplicates()) == ((1, 0, 0, 7), [])
+    hits = index.search(photo("coins", 240), 2)
+    assert [(hit.path.parent.name, hit.missing) for hit in hits] == [
+        ("photos", False),
+        ("sub", True),
+    ]
+
+
+def test_an_index_copied_without_its_photos_marks_them_and_pairs_none(index, photos, tmp_path):
+    with rc.Index(shutil.copy(index.path, tmp_path / "copy.db")) as copy:
+        assert copy.duplicates() == []
+        copy.add(photos)
+        assert (len(copy), copy.duplicates()) == (16, [])
+    words = ["search", str(photos / "coffee.png"), "--db", str(copy.path), "-k", "2"]
+    printed = CliRunner().invoke(cli, [*words, "--json"]).stdout.splitlines()
+    assert [json.loads(line)["missing"] for line in printed] == [False, True]
+    printed = CliRunner().invoke(cli, words).stdout.splitlines()
+    assert [line.split()[1] for line in printed] == ["missing", "no", "yes"]
+
+
+@posix_only
+def test_the_names_of_one_file_are_not_duplicates(index, photos):
+    (photos / "a link.png").symlink_to("coffee.png")
+    (photos / "rocket 2.png").hardlink_to(photos / "rocket.png")
+    index.add(photos)
+    assert index.duplicates() == []
+    shutil.copy(photos / "coffee.png", photos / "copy.png")
+    index.add(photos)
+    assert [[path.name for path in group] for group in index.duplicates()] == [
+        ["coffee.png", "copy.png"]
+    ]
+
+
+def test_a_copy_replaced_since_indexing_is_not_offered(index, photos):
+    shutil.copy(photos / "coffee.png", photos / "copy.png")
+    index.add(photos)
+    Image.fromarray(photo("moon", 100)).save(photos / "copy.png")
+    assert index.duplicates() == []
+
+
+@posix_only
+def test_an_old_name_that_still_opens_the_file_is_dropped(index, photos):
+    """As after a change of capitals, where the file system ignores them."""
+    (photos / "sub").rename(photos / "renamed")
+    (photos / "sub").symlink_to("renamed")
+    assert index.add(photos) == (2, 0, 2, 6)
+
+
+@posix_only
+def test_a_linked_folder_is_indexed_kept_while_unmounted_and_removed(index, photos, tmp_path):
+    drive = many(tmp_path / "drive", 3)
+    (photos / "linked").symlink_to(drive)
+    assert index.add(photos).added == 3
+    drive.rename(tmp_path / "away")
+    assert index.add(photos).dropped == 0
+    (tmp_path / "away").rename(drive)
+    assert index.remove(photos / "linked") == 3
+
+
+def test_a_subfolder_that_cannot_be_listed_is_reported_and_loses_nothing(
+    index, photos, monkeypatch
+):
+    forbid_listing(monkeypatch, "sub")
+    Image.fromarray(photo("moon", 100)).save(photos / "moon.png")
+    failed = []
+    assert index.add(photos, on_error=lambda path, _: failed.append(path.name)) == (1, 0, 0, 6)
+    assert (failed, len(index)) == (["sub"], 9)
+
+
+def test_a_new_file_with_the_byte_that_sqlite_writes_on_exfat_is_empty(photos):
+    (photos / "new.db").write_bytes(b"S")
+    with rc.Index(photos / "new.db") as index:
+        assert (len(index), index.add(photos).added) == (0, 8)
+
+
+def test_an_index_opens_where_its_uri_would_have_a_host(index, monkeypatch):
+    """As on a Windows share. SQLite refuses such a URI without using the network."""
+    monkeypatch.setattr(Path, "as_uri", lambda path: f"file://share{path}")
+    with rc.Index(index.path) as again:
+        assert len(again) == 8
 
 
 def test_a_collection_moves_with_its_index(index, photos):

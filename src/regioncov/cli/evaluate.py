@@ -11,6 +11,7 @@ from .options import (
     PATH,
     given,
     json_option,
+    overwrite_option,
     scheduler_option,
     seed_option,
     threads_option,
@@ -41,12 +42,19 @@ from .terminal import Bar, say, show_json, show_table
     help="The most matches in a picture.  [default: all if a search has several boxes, or else 1]",
 )
 @click.option("--all", "every", is_flag=True, help="Judge every match.")
+@overwrite_option
 @seed_option
 @json_option
 @scheduler_option
 @threads_option
 def evaluate(
-    cases: Path, out: Path, as_json: bool, limit: int | None, every: bool, **options: Any
+    cases: Path,
+    out: Path,
+    overwrite: bool,
+    as_json: bool,
+    limit: int | None,
+    every: bool,
+    **options: Any,
 ) -> None:
     """Search for each example in the table CASES, and report which setting finds them best.
 
@@ -59,7 +67,10 @@ def evaluate(
     if every and limit:
         raise click.UsageError("Give either --all or --limit.")
     from ..studies.evaluation import run
+    from ..studies.evaluation.result import Evaluation
+    from .outputs import check_report
 
+    check_report(Evaluation.KIND, Evaluation.files_in(out), overwrite=overwrite)
     options = given(**options) | {"limit": None if every else limit or "auto"}
     with Bar("Evaluating") as bar:
         result = run.evaluate(cases, out=out, progress=bar, **options)

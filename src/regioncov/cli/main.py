@@ -1,11 +1,16 @@
 """The `regioncov` command: its subcommands, and how failures become exit statuses."""
 
+import contextlib
 import gc
 import io
 import logging
 import os
+import signal
 import sys
+import traceback
 import warnings
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
@@ -14,6 +19,7 @@ from .describe import describe
 from .evaluate import evaluate
 from .find import find
 from .index import index
+from .parsing import Commands
 from .predict import predict
 from .restore import restore
 from .search import search
@@ -22,21 +28,49 @@ from .terminal import ERROR, explain, say
 from .track import track
 from .train import train
 
+_SIGNALLED = 128  # A shell adds the signal's number to this.
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> object:
-        try:
+@contextlib.contextmanager
+def _exit_statuses() -> Iterator[None]:
+    """Python and click leave with 1 on most failures, but here that means "nothing found"."""
+    try:
+        yield
+    except (click.UsageError, click.exceptions.Exit):
+        raise
+    except BrokenPipeError:
+        # Leaving flushes the output, which must not go into the closed pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(PIPE_CLOSED)
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        sys.exit(INTERRUPTED)
+    except (OSError, ValueError, MemoryError) as error:
+        say(f"Error: {explain(error)}")
+        sys.exit(ERROR)
+    except Exception:
+        traceback.print_exc()
+        say("Error: regioncov failed unexpectedly, as shown above.")
+        sys.exit(ERROR)
+
+
+class _Commands(Commands):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _exit_statuses():  # --help and --version print from here.
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _exit_statuses():
             return super().invoke(ctx)
-        except BrokenPipeError:
-            os._exit(PIPE_CLOSED)  # Leaving normally would flush into the closed pipe again.
-        except KeyboardInterrupt:
-            say("Interrupted.")
-            ctx.exit(INTERRUPTED)
-        except (OSError, ValueError, MemoryError) as error:
-            say(f"Error: {explain(error)}")
-            ctx.exit(ERROR)
+
+
+def _unwind_on_signals() -> None:
+    """By default these end the process at once, which leaves half-written files behind."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP.
+            signal.signal(number, lambda received, _: sys.exit(_SIGNALLED + received))
 
 
 class _CompilingNotice(logging.Handler):
@@ -69,6 +103,8 @@ def main() -> None:
     logging.getLogger("regioncov").setLevel(logging.INFO)
     logging.getLogger("regioncov.compiling").addHandler(_CompilingNotice())
     logging.getLogger("regioncov.restoration").addHandler(logging.StreamHandler())
+    logging.getLogger("regioncov.retrieval").addHandler(logging.StreamHandler())
+    _unwind_on_signals()
     warnings.filterwarnings("ignore", module="PIL")  # Remarks on metadata that we do not use.
     try:
         cli(prog_name="regioncov")

@@ -100,10 +100,15 @@ def scheduler_option(command: Callable[..., None]) -> Callable[..., None]:
         if scheduler is None:
             command(executor=None, **options)
             return
+        from concurrent.futures import CancelledError
+
         from ..runtime.cluster import cluster_executor
 
         with cluster_executor(scheduler) as executor:
-            command(executor=executor, **options)
+            try:
+                command(executor=executor, **options)
+            except CancelledError:  # Dask cancels what is pending when it loses the scheduler.
+                raise OSError(f"The connection to the scheduler at {scheduler} was lost.") from None
 
     return with_executor
 

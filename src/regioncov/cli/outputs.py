@@ -26,19 +26,23 @@ def check_outputs(
             what = "a folder" if target.is_dir() else "a device or a pipe"
             raise ValueError(f"{target} is {what}, but the {kind} must go to a file.")
         if not overwrite and _holds_data(target) and output_kind(target) != kind:
-            raise _in_the_way(target, kind)
+            raise ValueError(
+                f"{target} exists, and is not marked as an earlier {kind} from regioncov. "
+                "Write elsewhere, or give --overwrite to replace it."
+            )
+
+
+def check_report(kind: str, files: list[Path], *, overwrite: bool) -> None:
+    """`files` are a report and its tables, which carry no mark but go with it."""
+    report, *tables = files
+    check_outputs([(kind, report)], [], overwrite=overwrite)
+    vouched = _holds_data(report)
+    check_outputs([(kind, table) for table in tables], [], overwrite=overwrite or vouched)
 
 
 def _holds_data(path: Path) -> bool:
     """An empty file, such as `mktemp` makes, has nothing to lose."""
     return path.exists() and path.stat().st_size > 0
-
-
-def _in_the_way(target: Path, kind: str) -> ValueError:
-    return ValueError(
-        f"{target} exists, and is not marked as an earlier {kind} from regioncov. "
-        "Write elsewhere, or give --overwrite to replace it."
-    )
 
 
 class PictureOutputs:

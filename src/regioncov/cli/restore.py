@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from .options import PATH, given, overwrite_option, seed_option, threads_option
+from .parsing import Commands
 from .terminal import ERROR, Bar, Failures, say
 
 _RESTORED = "restored picture"
@@ -21,7 +22,7 @@ _SIGMA = click.option(
 )
 
 
-@click.group(short_help="Denoise, deblur or upscale pictures.")
+@click.group(cls=Commands, short_help="Denoise, deblur or upscale pictures.")
 def restore() -> None:
     """Restore pictures. Their alpha, their metadata and, in PNG or TIFF, their depth are kept."""
 

@@ -2,13 +2,18 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .options import BOX, PATH, format_options, given, overwrite_option, threads_option
 from .terminal import NOTHING_FOUND, Bar, Rows, say
 
+if TYPE_CHECKING:
+    from ..retrieval.index import Hit
+
 _SHEET = "contact sheet"
+_PLACES = {"distance": 3, "group": 0, "path": None, "missing": 0}
 
 
 @click.command(short_help="Search an index for a picture, or for duplicates.")
@@ -54,21 +59,32 @@ def search(
             inputs = [db, picture, out if out in index else None]
             check_outputs([(_SHEET, out)], inputs, overwrite=overwrite)
         if picture:
-            rows = [
-                {"distance": hit.distance, "path": hit.path}
-                for hit in index.search(picture, **given(k=k, box=box))
-            ]
+            rows = _rows_of(index.search(picture, **given(k=k, box=box)))
         else:
             groups = enumerate(index.duplicates(threshold, progress=bar), 1)
             rows = [{"group": number, "path": path} for number, group in groups for path in group]
     if not rows:
         say("The index is empty." if picture else "There are no duplicates.")
         sys.exit(NOTHING_FOUND)
-    printed = Rows(form, {"distance": 3, "path": None} if picture else {"group": 0, "path": None})
+    printed = Rows(form, {name: _PLACES[name] for name in rows[0]})
     for row in rows:
         printed.add(row)
     if out:
-        notes = (f"{row['distance']:.2f}" if picture else f"Group {row['group']}" for row in rows)
-        tiles = [(Path(str(row["path"])), note) for row, note in zip(rows, notes, strict=True)]
+        tiles = [(row["path"], _caption(row)) for row in rows]
         sheet = contact_sheet([(picture, "Query"), *tiles] if picture else tiles)
         write_image(sheet, out, Metadata().made_by(mark(_SHEET)))
+
+
+def _rows_of(hits: list["Hit"]) -> list[dict[str, Any]]:
+    """With the column `missing` only if some file is."""
+    rows = [{"distance": hit.distance, "path": hit.path} for hit in hits]
+    missing = [hit.missing for hit in hits]
+    if any(missing):
+        return [row | {"missing": gone} for row, gone in zip(rows, missing, strict=True)]
+    return rows
+
+
+def _caption(row: dict[str, Any]) -> str:
+    if "group" in row:
+        return f"Group {row['group']}"
+    return f"{row['distance']:.2f}" + (", missing" if row.get("missing") else "")

@@ -12,6 +12,7 @@ from .options import (
     PATH,
     given,
     json_option,
+    overwrite_option,
     scheduler_option,
     seed_option,
     threads_option,
@@ -46,6 +47,7 @@ def _value_options(command: Any) -> Any:
 @click.option("--crop", type=int, help="Study the central square of this side, unresized.")
 @click.option("--centre-on", "--center-on", type=PATH, help="Centre the square on this example.")
 @click.option("--queries", type=int, help="Transform only this many of the pictures.")
+@overwrite_option
 @seed_option
 @json_option
 @scheduler_option
@@ -54,6 +56,7 @@ def study(
     pictures: tuple[Path, ...],
     out: Path,
     transforms: list[str] | None,
+    overwrite: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -62,7 +65,10 @@ def study(
     After an interruption, run it again with the same --out.
     """
     from ..studies import studying
+    from ..studies.findings import Findings
+    from .outputs import check_report
 
+    check_report(Findings.KIND, Findings.files_in(out), overwrite=overwrite)
     values = given(**{name: options.pop(name) for name in _TRANSFORMS})
     chosen, failures = dict.fromkeys(transforms or _TRANSFORMS) | values, Failures()
     with Bar("Studying") as bar:

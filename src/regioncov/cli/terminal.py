@@ -1,6 +1,7 @@
 """Messages, progress and results, with users' text kept as text."""
 
 import csv
+import io
 import json
 import re
 import sys
@@ -66,8 +67,9 @@ def show_csv(cells: Iterable[object]) -> None:
     if sys.stdout.isatty():
         Bar.clear()
         cells = map(printable, cells)
-    csv.writer(sys.stdout, lineterminator="\n").writerow(cells)
-    sys.stdout.flush()
+    # The writer quotes only the line endings that it uses itself, so it must use both.
+    csv.writer(line := io.StringIO(), lineterminator="\r\n").writerow(cells)
+    print(line.getvalue().removesuffix("\r\n"), flush=True)
 
 
 class Rows:

@@ -2,8 +2,11 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from .writing import file_identity
 
 _SUFFIXES = frozenset(
     f".{suffix}"
@@ -20,8 +23,11 @@ def list_pictures(
     """Files as they are named, and the pictures in and `below` folders, in numeric order.
 
     Hidden files and folders, other kinds of file and the subfolders in `skip` are passed over.
+    Linked folders are followed, each once. A subfolder that cannot be listed, or a broken link
+    with a picture's name, is returned like a picture: opening it fails, and is reported with the
+    other bad files.
     """
-    skipped = {path.resolve() for path in skip}
+    skipped = {file_identity(path) for path in skip if path.is_dir()}
     found: list[Path] = []
     for path in paths:
         if not path.is_dir():
@@ -35,7 +41,7 @@ def list_pictures(
 
 def list_classes(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
     """The pictures in and below each subfolder that has any, by its name; and those in none."""
-    subfolders = [path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."]
+    subfolders = [path for path in folder.iterdir() if os.path.isdir(path) and path.name[0] != "."]
     found = {
         as_text(p.name): sorted(_walk(p, set()), key=_numeric_order) for p in sorted(subfolders)
     }
@@ -53,16 +59,37 @@ def as_text(name: str | Path) -> str:
     return str(name).encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
-def _walk(folder: Path, skipped: set[Path], below: bool = True) -> Iterator[Path]:
-    with os.scandir(folder) as entries:
-        visible = [entry for entry in entries if not entry.name.startswith(".")]
-    for entry in visible:
-        path = folder / entry.name
-        if entry.is_dir(follow_symlinks=False):
-            if below and path.resolve() not in skipped:
-                yield from _walk(path, skipped)
-        elif path.suffix.lower() in _SUFFIXES and (entry.is_file() or not path.exists()):
-            yield path
+def _walk(root: Path, skipped: set[object], below: bool = True) -> Iterator[Path]:
+    # A link to a folder above the root would bring in everything beside it.
+    above = set(map(file_identity, filter(os.path.exists, root.resolve().parents)))
+    seen = (skipped | above) - {file_identity(root)}
+    waiting = deque([root])
+    while waiting:
+        folder = waiting.popleft()
+        try:
+            if (identity := file_identity(folder)) in seen:
+                continue
+            seen.add(identity)
+            with os.scandir(folder) as entries:
+                visible = [entry for entry in entries if not entry.name.startswith(".")]
+        except OSError:
+            yield folder
+            continue
+        for entry in sorted(visible, key=lambda entry: entry.name):
+            path = folder / entry.name
+            if entry.is_dir(follow_symlinks=False):
+                waiting.extendleft([path] if below else [])
+            elif entry.is_symlink() and os.path.isdir(path):
+                waiting.extend([path] if below else [])  # Last, so that real names come first.
+            elif path.suffix.lower() in _SUFFIXES and _is_file_or_broken(entry):
+                yield path
+
+
+def _is_file_or_broken(entry: os.DirEntry[str]) -> bool:
+    """Not a pipe or a device, on which reading could wait for ever."""
+    return (
+        entry.is_file(follow_symlinks=False) or os.path.isfile(entry) or not os.path.exists(entry)
+    )
 
 
 def _numeric_order(path: Path) -> tuple[list[list[int | str]], str]:

@@ -1,6 +1,7 @@
 """Writing files so that an interruption leaves either the old file or the whole new one."""
 
 import contextlib
+import os
 import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -22,16 +23,17 @@ def replacing(target: Path) -> Iterator[Path]:
 
 def protect_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse to write over an input, under any of its names, or twice to one place."""
-    sources = {_identity(path): path for path in inputs if path.exists()}
+    sources = {file_identity(path): path for path in inputs if os.path.exists(path)}
     seen = set()
     for target in targets:
-        if target.exists() and (source := sources.get(_identity(target))):
+        if target.exists() and (source := sources.get(file_identity(target))):
             raise ValueError(f"Writing {target} would replace the input {source}. Write elsewhere.")
         if target.resolve() in seen:
             raise ValueError(f"Two outputs would both be written to {target}.")
         seen.add(target.resolve())
 
 
-def _identity(path: Path) -> object:
+def file_identity(path: Path) -> object:
+    """The same for all names of one file: links, and other capitals where those do not count."""
     status = path.stat()
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

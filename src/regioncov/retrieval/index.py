@@ -1,5 +1,6 @@
 """`Index`: a collection of pictures in one file, kept in step with their folders."""
 
+import logging
 import operator
 import os
 import time
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..media.boxes import pixel_box
@@ -16,11 +18,14 @@ from ..media.folders import list_pictures
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Progress
 from ..runtime.pool import imap
+from .presence import distinct_files, gone_files, stamp_of
 from .recipes import Recipe
 from .searching import Contents
 from .store import Entry, Stamp, Store
 
 _COMMIT_SECONDS = 1.0
+
+_logger = logging.getLogger("regioncov.retrieval")
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -30,6 +35,11 @@ class Hit(NamedTuple):
 
     path: Path
     distance: float
+
+    @property
+    def missing(self) -> bool:
+        """Whether the file is gone from `path`, or is on a drive that is not mounted."""
+        return not os.path.exists(self.path)
 
 
 class Changes(NamedTuple):
@@ -112,9 +122,10 @@ class Index:
     ) -> Changes:
         """Index files and folders: add what is new, refresh what changed, drop what was deleted.
 
-        A folder that is missing or empty may only be unmounted, so it drops nothing. Work is
-        committed every second. A picture that cannot be read is passed to `on_error` with its
-        error; without that, the first such error is raised once the rest are done.
+        A folder that is missing or empty may only be unmounted, so it drops nothing, unless all its
+        pictures have just turned up elsewhere. Work is committed every second. A picture or a
+        subfolder that cannot be read is passed to `on_error` with its error; without that, the
+        first such error is raised once the rest are done.
         """
         errors: list[Exception] = []
         fail = on_error or (lambda _, error: errors.append(error))
@@ -124,13 +135,19 @@ class Index:
         files = {self._name(path): path for path in list_pictures(roots)}
         known = self._store.stamps() if self._store.recipe() else {}
         stale = [
-            name for name, path in files.items() if name not in known or known[name] != _stamp(path)
-        ]
-        deleted = [
             name
-            for name in self._under(roots, known)
-            if name not in files and _was_deleted(self._path(name))
+            for name, path in files.items()
+            if name not in known or known[name] != stamp_of(path)
         ]
+        unlisted = {
+            self._path(name): name for name in self._under(roots, known) if name not in files
+        }
+        gone = gone_files(
+            {path: known[name] for path, name in unlisted.items()},
+            files.values(),
+            new=[files[name] for name in stale],
+        )
+        deleted = [unlisted[path] for path in gone]
         self._store.write(self.recipe, [], deleted)
 
         pending: list[Entry] = []
@@ -156,7 +173,9 @@ class Index:
     def remove(self, paths: Paths) -> int:
         """Forget these files and folders, whether or not they exist, and return how many."""
         known = self._store.stamps() if self._store.recipe() else {}
-        names = self._under([_resolved(path) for path in _several(paths)], known)
+        # The pictures in a linked subfolder are known by the link's name.
+        roots = [name(path) for path in _several(paths) for name in (_resolved, _absolute)]
+        names = self._under(roots, known)
         if names:
             self._store.write(self.recipe, [], names)
         return len(names)
@@ -175,23 +194,37 @@ class Index:
             return []
         distances, places = contents.nearest(picture, k)
         ids = contents.ids[places].tolist()
-        names = self._store.names(ids)
+        listed = self._store.listed(ids)
         pairs = zip(ids, distances.tolist(), strict=True)
-        return [Hit(self._path(names[key]), distance) for key, distance in pairs if key in names]
+        hits = [
+            Hit(self._path(listed[key][0]), distance) for key, distance in pairs if key in listed
+        ]
+        return sorted(hits, key=lambda hit: (hit.distance, hit.missing))
 
     def duplicates(
         self, threshold: float | None = None, *, progress: Progress | None = None
     ) -> list[list[Path]]:
-        """Groups of near copies: pictures joined by distances of up to `threshold`."""
+        """Groups of near copies: pictures joined by distances of up to `threshold`.
+
+        Each is a different file that is there now, so deleting all but one of a group loses no
+        picture. Files that are missing, or whose size has changed since indexing, are left out.
+        """
         if threshold is not None and not threshold >= 0:
             raise ValueError(f"threshold must be 0 or more, not {threshold}.")
         if (contents := self._contents()) is None:
             return []
-        names = (
-            self._store.names(contents.ids[places].tolist())
-            for places in contents.groups(threshold, progress)
-        )
-        return sorted(sorted(map(self._path, group.values())) for group in names if len(group) > 1)
+        listed = self._store.listed(contents.ids.tolist())
+        paths = {key: self._path(name) for key, (name, _) in listed.items()}
+        usable, absent = distinct_files({paths[key]: size for key, (_, size) in listed.items()})
+        if absent:
+            _logger.info("Left out %d indexed files that are missing or have changed.", absent)
+        places = np.flatnonzero([paths.get(key) in usable for key in contents.ids.tolist()])
+        if not len(places):
+            return []
+        if len(places) < len(contents.ids):
+            contents = contents.only(places)
+        groups = (contents.ids[group].tolist() for group in contents.groups(threshold, progress))
+        return sorted(sorted(paths[key] for key in group) for group in groups)
 
     def _contents(self) -> Contents | None:
         """Read again only when this or another process has written."""
@@ -229,30 +262,21 @@ def _several(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
 def _resolved(path: Path) -> Path:
     """A linked file keeps its own name, as it does when it is met in a folder."""
     return path.resolve() if path.is_dir() else path.absolute().parent.resolve() / path.name
 
 
-def _stamp(path: Path) -> Stamp | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
-def _was_deleted(path: Path) -> bool:
-    """An unmounted disk leaves an empty folder or a broken link where its files were."""
-    if os.path.lexists(path):
-        return False
-    parent = next(parent for parent in path.parents if os.path.lexists(parent))
-    return parent.is_dir() and any(parent.iterdir())
-
-
 def _describe(recipe: Recipe, path: Path) -> tuple[Stamp, Array] | Exception:
     try:
-        stamp = _stamp(path) or (0, 0)  # Taken first, so that a change while reading is seen later.
+        stamp = stamp_of(path) or (
+            0,
+            0,
+        )  # Taken first, so that a change while reading is seen later.
         return stamp, recipe.row(recipe.read(path))
     except (OSError, ValueError) as error:
         return error

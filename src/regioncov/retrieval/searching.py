@@ -27,6 +27,9 @@ class Contents:
         self._neighbors: Neighbors | None = None
         self._searches = 0
 
+    def only(self, places: Ints) -> "Contents":
+        return Contents(self.recipe, self.ids[places], self._rows[places])
+
     def nearest(self, picture: Picture, k: int) -> tuple[Floats, Ints]:
         """The distances and places of the `k` nearest rows, exactly."""
         if self.recipe.is_default:

@@ -1,4 +1,4 @@
-"""The index's SQLite file. Its format is described in docs/index.md."""
+"""The index's SQLite file. Its format is described in docs/formats.md."""
 
 import contextlib
 import dataclasses
@@ -20,6 +20,7 @@ VERSION = 1
 
 _BLOCK_ROWS = 1024
 _PATIENCE = 120
+_PLACEHOLDER = b"S"  # What SQLite writes into a new file on FAT and exFAT under macOS.
 _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
@@ -57,22 +58,25 @@ class Store:
     def _transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
         with self._lock, self._explained():
             if self._connection is None:
-                if write:
-                    self.path.parent.mkdir(parents=True, exist_ok=True)
-                elif not self.path.exists():
-                    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self.path))
-                address = f"{self.path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}"
-                self._connection = sqlite3.connect(
-                    address,
-                    timeout=_PATIENCE,
-                    isolation_level=None,
-                    check_same_thread=False,
-                    uri=True,
-                )
+                self._connection = self._connect(write)
             with self._connection as database:
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 self._writes += write
                 yield database
+
+    def _connect(self, write: bool) -> sqlite3.Connection:
+        if write:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        elif not self.path.exists():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self.path))
+        # SQLite takes any file of one byte for an empty database.
+        one_byte = self.path.is_file() and self.path.stat().st_size == 1
+        if one_byte and self.path.read_bytes() != _PLACEHOLDER:
+            raise self._not_an_index()
+        # Not by a URI: that of a Windows share has a host, which SQLite refuses.
+        return sqlite3.connect(
+            self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+        )
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -106,7 +110,7 @@ class Store:
         application, version, changes = (
             database.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas
         )
-        if application == version == changes == self.path.stat().st_size == 0:
+        if application == version == changes == 0 and self.path.stat().st_size <= 1:
             return None
         if application != APPLICATION_ID:
             raise self._not_an_index()
@@ -136,14 +140,12 @@ class Store:
             rows = database.execute("SELECT path, size, modified FROM pictures")
             return {_decoded(path): (size, modified) for path, size, modified in rows}
 
-    def names(self, ids: Iterable[int]) -> dict[int, str]:
-        """Less those that another process has just removed."""
+    def listed(self, ids: Iterable[int]) -> dict[int, tuple[str, int]]:
+        """Names and sizes, less those that another process has just removed."""
+        query = "SELECT id, path, size FROM pictures WHERE id = ?"
         with self._transaction() as database:
-            found = (
-                database.execute("SELECT id, path FROM pictures WHERE id = ?", (k,)).fetchone()
-                for k in ids
-            )
-            return {row[0]: _decoded(row[1]) for row in found if row}
+            found = (database.execute(query, (key,)).fetchone() for key in ids)
+            return {row[0]: (_decoded(row[1]), row[2]) for row in found if row}
 
     def state(self) -> tuple[int, int]:
         """This changes whenever the contents may have."""

@@ -34,6 +34,7 @@ class Findings(Results):
     distances: Floats
     precisions: Floats
 
+    KIND = "study"
     TABLES = ("among", "within")
 
     def __repr__(self) -> str:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from .. import __version__
+from ..media.marks import mark
 from ..runtime.arrays import Array
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
@@ -88,9 +89,10 @@ def _address(buffer: io.BytesIO, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def page(title: str, about: str, verdict: str, sections: Iterable[Section]) -> str:
+def page(kind: str, title: str, about: str, verdict: str, sections: Iterable[Section]) -> str:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
     return pages.get_template("report.html").render(
+        generator=mark(kind),
         title=title,
         about=about,
         verdict=verdict,

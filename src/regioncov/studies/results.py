@@ -12,6 +12,8 @@ Rows = list[dict[str, Any]]
 
 
 class Results:
+    KIND: ClassVar[str]
+    """What the report is marked as, so that a later run may replace it."""
     TABLES: ClassVar[tuple[str, ...]]
     """The attributes that hold rows, and the names of their files."""
 
@@ -31,10 +33,11 @@ class Results:
         """Write each table as CSV, and report.html, whose path is returned."""
         report, *tables = self.files_in(Path(folder))
         protect_inputs([report, *tables], self.inputs())
-        for name, path in zip(self.TABLES, tables, strict=True):
-            write_table(getattr(self, name), path)
+        # The report goes first, since it vouches for the tables, which carry no mark.
         with replacing(report) as partial:
             partial.write_text(self.report(), encoding="utf-8", errors="backslashreplace")
+        for name, path in zip(self.TABLES, tables, strict=True):
+            write_table(getattr(self, name), path)
         return report
 
     def _repr_html_(self) -> str:

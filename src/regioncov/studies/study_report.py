@@ -69,7 +69,13 @@ def report(result: Findings) -> str:
         )
         parts = [strip, [chart(axes)], _precisions(result, 100 * table)]
         sections.append(Section(transform.name.capitalize(), text, parts))  # type: ignore[arg-type]
-    return page("Which features and distance suit these pictures?", about, result.verdict, sections)
+    return page(
+        result.KIND,
+        "Which features and distance suit these pictures?",
+        about,
+        result.verdict,
+        sections,
+    )
 
 
 def _thumbnail(changed: Picture, caption: str) -> Illustration:

@@ -48,7 +48,7 @@ def report(result: EvaluationTables) -> str:
     parts = (_decisions, _accuracy, _failures, _gallery, _regressions, _fronts)
     sections = [part(result) for part in parts]
     text = "; ".join(about) + ". Every search is in runs.csv, and every match in matches.csv."
-    return page(f"Evaluation of {result.source.name}", text, result.verdict, sections)
+    return page(result.KIND, f"Evaluation of {result.source.name}", text, result.verdict, sections)
 
 
 def _decisions(result: EvaluationTables) -> Section:

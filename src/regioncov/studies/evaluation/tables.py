@@ -20,6 +20,8 @@ _CURVE_THRESHOLDS = np.arange(101) / 100
 
 @dataclass(frozen=True, repr=False)
 class EvaluationTables:
+    KIND = "evaluation"
+
     source: Path
     cases: list[Case]
     settings: list[Setting]
