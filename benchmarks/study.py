@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 import regioncov as rc
-from regioncov.studies.transforms import TRANSFORMS
+from regioncov.studies.study.transforms import TRANSFORMS
 
 from .inputs import photographs
 from .measuring import compare, seconds

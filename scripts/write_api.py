@@ -9,7 +9,7 @@ import regioncov as rc
 from regioncov import learn
 from regioncov.retrieval.index import Changes, Hit
 from regioncov.studies.evaluation.result import Evaluation
-from regioncov.studies.findings import Findings
+from regioncov.studies.study.result import Findings
 
 PROPERTIES = {"center", "xyxy"}
 RESULTS = (Changes, Evaluation, Findings, Hit)

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from .spd.singular import independent_features as independent_features
     from .spd.singular import repair as repair
     from .studies.evaluation.run import evaluate as evaluate
-    from .studies.studying import study as study
+    from .studies.study.run import study as study
     from .tracking.sighting import Sighting as Sighting
     from .tracking.tracker import Tracker as Tracker
 
@@ -70,7 +70,7 @@ _HOMES = {
     "read_image": "media.reading",
     "read_video": "media.video",
     "repair": "spd.singular",
-    "study": "studies.studying",
+    "study": "studies.study.run",
     "threads": "runtime.pool",
     "upscale": "restoration.restoring",
 }

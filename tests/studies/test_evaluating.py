@@ -25,7 +25,7 @@ def test_scores():
     assert pareto_front(points).tolist() == [False, True, False, True, True, False]
     values = np.repeat([0.0, 1.0], 200)
     assert interval(values, range(400)) == pytest.approx((0.45, 0.55), abs=0.01)
-    assert interval(values, values) == (0, 1)
+    assert interval(values, values) == pytest.approx([0, 1])
 
 
 def test_impulse_noise():

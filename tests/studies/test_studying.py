@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import signal
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +18,10 @@ from PIL import Image
 import regioncov as rc
 from regioncov.cli.main import cli
 from regioncov.media.pictures import Picture
-from regioncov.studies import studying, transforms
 from regioncov.studies.scores import average_precisions
+from regioncov.studies.study import run as studying
+from regioncov.studies.study import transforms
+from regioncov.studies.study.edits import EditTrial
 from tests.helpers import crop, photo
 from tests.studies.conftest import MARKUP
 
@@ -104,7 +108,7 @@ def test_equals_the_experiment_done_by_hand(estimator, singular):
         singular=singular,
         crop=40,
     )
-    for row, features, first in zip(result.among, sets, result.within[::3], strict=True):
+    for row, features, first in zip(result.among[:-1], sets, result.within[::3], strict=True):
         matrices = np.array(
             [
                 [
@@ -196,12 +200,63 @@ def test_the_command_and_its_report(folder, rendered):
     assert "broken.png is not a picture" in done.stderr
     with (out / "among.csv").open() as table:
         header, *rows = csv.reader(table)
-    assert (header, len(rows)) == (["transform", "features", "metric", "map", "map_retrieved"], 300)
-    assert "3 of 8 pictures" in rendered(out / "report.html")
-    flags = done.stdout.splitlines()[-1].split()[2:]
-    picture = str(folder / "coffee.png")
-    words = ["find", picture, picture, "--box", "30,20,60,50", "--method", "classic", *flags]
-    assert CliRunner().invoke(cli, words).exit_code == 0
+    assert header[:5] == ["transform", "features", "metric", "map", "map_retrieved"]
+    assert len(rows) == 5 * (20 * 3 + 1)
+    text = rendered(out / "report.html")
+    assert "3 of 8 pictures" in text
+    # Three queries can tell nothing apart.
+    assert "Keep the index's default" in text
+    assert done.stdout.splitlines()[-1].split()[-2:] == ["60", "none"]
+
+
+def test_the_default_is_ranked_by_the_distances_that_an_index_gives(tmp_path):
+    pictures = [photo("coffee")[y : y + 80, 300:380] for y in range(100, 160, 10)]
+    shifts, precisions = [1, 5, 30], []
+    for number, picture in enumerate(pictures):
+        versions = [np.roll(picture, shift, 0) for shift in shifts]
+        (folder := tmp_path / str(number)).mkdir()
+        for k, pixels in enumerate(versions + pictures[:number] + pictures[number + 1 :]):
+            Image.fromarray(pixels).save(folder / f"{k}.png")
+        with rc.Index(tmp_path / f"{number}.db") as index:
+            index.add(folder)
+            hits = np.array([int(Path(hit.path).stem) < 3 for hit in index.search(picture, k=3)])
+        precisions.append((hits * hits.cumsum() / [1, 2, 3]).sum() / 3)
+    roll = {"roll": (lambda image, value: np.roll(image, int(value), 0), shifts)}
+    row = rc.study(pictures, transforms=roll, features=["rgb"], crop=80).among[-1]
+    assert (row["features"], row["map"]) == ("default", pytest.approx(100 * np.mean(precisions)))
+    assert 0 < row["map_low"] < row["map"] < row["map_high"]
+
+
+def test_flags_that_win_the_study_but_lose_edited_copies_are_not_recommended():
+    names = ("astronaut", "coffee", "chelsea")
+    pictures = [
+        photo(n)[y : y + 150, x : x + 200] for n in names for y in (0, 140) for x in (0, 230)
+    ]
+    options = {"transforms": {"blur": [40, 60]}, "features": ["xy+rgb"], "metrics": ["euclid"]}
+    result = rc.study(pictures, **options)
+    blur, overall = result.recommendations
+    assert blur["flags"] == overall["classic_flags"] == "--features xy+rgb --metric euclid"
+    assert (overall["flags"], overall["features"], overall["map"]) == (
+        "",
+        None,
+        blur["default_map"],
+    )
+    assert result.edits.found < result.edits.found_by_default <= result.edits.copies == 12 * 7
+    assert result.verdict.startswith("Keep the index's default")
+    assert (
+        replace(result, edits=EditTrial(84, 80, 80)).recommendations[-1]["flags"] == blur["flags"]
+    )
+
+
+def test_ties_are_named_and_go_to_the_default(folder):
+    result = rc.study(folder, transforms={"blur": [2]}, features=["rgb", "lab"], metrics="riemann")
+    precisions = np.zeros((20, 1, 2, 3))
+    precisions[:, 0, 0] = [0.8, 0.5, 0.8]
+    precisions[:, 0, 0, 0] += np.tile([0.1, -0.08], 10)
+    result = replace(result, precisions=precisions, edits=None)
+    assert [row["tied"] for row in result.among] == [True, False, True]
+    assert [(row["flags"], row["ties"]) for row in result.recommendations] == [("", 1)] * 2
+    assert "These tie for first place: rgb with riemann and the default." in result.verdict
 
 
 def test_a_transforms_name_stays_text(folder, rendered):

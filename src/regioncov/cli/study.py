@@ -64,15 +64,15 @@ def study(
 
     After an interruption, run it again with the same --out.
     """
-    from ..studies import studying
-    from ..studies.findings import Findings
+    from ..studies.study import run
+    from ..studies.study.result import Findings
     from .outputs import check_report
 
     check_report(Findings.KIND, Findings.files_in(out), overwrite=overwrite)
     values = given(**{name: options.pop(name) for name in _TRANSFORMS})
     chosen, failures = dict.fromkeys(transforms or _TRANSFORMS) | values, Failures()
     with Bar("Studying") as bar:
-        result = studying.study(
+        result = run.study(
             pictures,
             transforms=chosen,
             out=out,
@@ -84,11 +84,13 @@ def study(
         for row in result.among:
             show_json(row)
     else:
+        columns = ("transform", "map", "map_low", "map_high", "default_map", "ties")
         show_table(
             [
-                {name: row[name] for name in ("transform", "map", "flags")}
+                {name: row[name] for name in columns} | {"flags for index": row["flags"] or "none"}
                 for row in result.recommendations
             ]
         )
+    say(result.verdict)
     say(f"The report is {out / 'report.html'}")
     sys.exit(ERROR if failures.count else 0)

@@ -7,7 +7,8 @@ import numpy as np
 from ..runtime.arrays import Array, Floats
 
 OVERLAPS = np.arange(20) / 20
-_RESAMPLES = 2000
+_RESAMPLES, _BATCH = 2000, 100
+_FEWEST_GROUPS = 5  # With fewer, resampling gives intervals that are far too narrow.
 
 
 def successes(overlaps: Sequence[float]) -> Array:
@@ -16,16 +17,28 @@ def successes(overlaps: Sequence[float]) -> Array:
     return passed
 
 
-def interval(values: Floats, groups: Sequence[str]) -> tuple[float, float]:
-    """A 95% interval for the mean. Whole groups are resampled, since their cases are alike."""
-    labels = np.unique(groups, return_inverse=True)[1]
-    sums, counts = np.bincount(labels, values), np.bincount(labels)
+def interval(values: Floats, groups: Sequence[object]) -> Floats:
+    """The two ends of a 95% interval for the mean along the first axis.
+
+    Whole groups are resampled, since their cases are alike.
+    """
+    labels = np.unique(np.asarray(groups), return_inverse=True)[1]
+    counts = np.bincount(labels)
+    sums = np.zeros((len(counts), *values.shape[1:]))
+    np.add.at(sums, labels, values)
     rng = np.random.default_rng(0)
-    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
-    low, high = np.quantile(
-        [sums[draw].sum() / counts[draw].sum() for draw in draws], [0.025, 0.975]
-    )
-    return float(low), float(high)
+    chances = np.full(len(counts), 1 / len(counts))
+    # How often each group is drawn, for a batch of resamples at a time.
+    batches = (rng.multinomial(len(counts), chances, _BATCH) for _ in range(_RESAMPLES // _BATCH))
+    means = np.concatenate([(drawn / (drawn @ counts)[:, None]) @ sums for drawn in batches])
+    ends: Floats = np.quantile(means, [0.025, 0.975], axis=0)
+    return ends
+
+
+def clear_lead(leads: Floats, groups: Sequence[object]) -> Array:
+    """Whether the mean of one setting's lead over another, case by case, is surely above 0."""
+    clear: Array = (interval(leads, groups)[0] > 0) & (len(set(groups)) >= _FEWEST_GROUPS)
+    return clear
 
 
 def pareto_front(points: Floats) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...runtime.arrays import Floats
 from ..results import Rows
-from ..scores import interval, pareto_front, successes
+from ..scores import clear_lead, interval, pareto_front, successes
 from .cases import Case
 from .decisions import Judged, rates
 from .trials import Protocol, Setting
@@ -102,7 +102,7 @@ class EvaluationTables:
         if not self.present:
             return dict.fromkeys(("auc", "auc_low", "auc_high", "found"))
         areas = self.areas(setting)
-        low, high = interval(areas, [case.group for case in self.present])
+        low, high = interval(areas, [case.group for case in self.present]).tolist()
         found = float(np.mean(np.greater(self.overlaps(setting), 0.5)))
         return {"auc": float(areas.mean()), "auc_low": low, "auc_high": high, "found": found}
 
@@ -189,7 +189,7 @@ class EvaluationTables:
         groups = [case.group for case in self.present]
         lead = self.areas(best) - self.areas(others[0])
         runner_up = f"{label(others[0])} ({self.areas(others[0]).mean():.2f})"
-        if len(set(groups)) >= 5 and interval(lead, groups)[0] > 0:
+        if clear_lead(lead, groups):
             return f"{text}, clearly ahead of {runner_up}"
         return f"{text}, but these cases cannot tell it from {runner_up}"
 

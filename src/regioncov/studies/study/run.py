@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -11,32 +11,35 @@ from typing import Any
 
 import numpy as np
 
-from ..descriptors.features import feature_names
-from ..estimators.estimating import check_estimator, suits
-from ..matching.finder import Finder
-from ..media.folders import list_pictures
-from ..media.pictures import Picture, PictureLike
-from ..media.reading import image_size
-from ..media.writing import protect_inputs
-from ..runtime.arrays import Array, Floats, Progress, distinct_values
-from ..runtime.pool import imap
-from ..spd.distances import pairwise_distances
-from ..spd.neighbors import smallest
-from ..spd.singular import check_treatment
-from ..spd.stacks import metric_code
-from .findings import Findings
-from .journal import file_digest, key_of, run_jobs
+from ...descriptors.features import feature_names
+from ...estimators.estimating import check_estimator, suits
+from ...matching.finder import Finder
+from ...media.folders import list_pictures
+from ...media.pictures import Picture, PictureLike
+from ...media.reading import image_size
+from ...media.writing import protect_inputs
+from ...retrieval.recipes import Recipe
+from ...runtime.arrays import Array, Floats, Progress, distinct_values
+from ...runtime.pool import imap
+from ...spd.distances import pairwise_distances
+from ...spd.neighbors import smallest
+from ...spd.singular import check_treatment
+from ...spd.stacks import metric_code
+from ..journal import file_digest, key_of, run_jobs
+from ..scores import average_precisions
+from .edits import try_on_edits
 from .plan import (
     FEATURE_SETS,
     Plan,
     Source,
     Transform,
+    default_distances,
     describe_base,
     measure_transforms,
     side_within,
     unpacked,
 )
-from .scores import average_precisions
+from .result import Findings
 from .transforms import TRANSFORMS, OwnTransform, own
 
 MAX_PICTURES = 100_000
@@ -68,6 +71,8 @@ def study(
     progress: Progress | None = None,
 ) -> Findings:
     """Change each picture in many ways, and see which descriptors still know it among the others.
+
+    The index's default descriptors are always ranked beside those asked for.
 
     Parameters
     ----------
@@ -144,8 +149,12 @@ def study(
     report = progress and (lambda done, _: progress(total - values * (len(drawn) - done), total))
     measured = map(unpacked, run_jobs(measure_transforms, later, folder, executor, report))
     findings = Findings(
-        plan, len(sources), len(drawn), sources[drawn[0]], *_tally(plan, bases, drawn, measured)
+        plan, len(sources), sources[drawn[0]], *_tally(plan, sources, bases, drawn, measured)
     )
+    if not (overall := findings.rankings[-1]).tied[-1]:
+        winner, metric = plan.settings[overall.best_named]
+        trial = try_on_edits(Recipe(winner, estimator, metric), sources, seed)
+        findings = replace(findings, edits=trial)
     if folder:
         findings.save(folder)
     return findings
@@ -274,29 +283,39 @@ def _behaviour(transform: Transform, plan: Plan, source: Source) -> list[str]:
 
 
 def _tally(
-    plan: Plan, bases: Floats, drawn: Array, measured: Iterable[Floats]
+    plan: Plan, sources: list[Source], bases: Floats, drawn: Array, measured: Iterable[Floats]
 ) -> tuple[Floats, Floats]:
-    """The mean distances, and (transforms, 2, sets, metrics) mean average precisions.
+    """The `distances` and the `precisions` of `Findings`.
 
     Distances to the distractors are taken for a few queries at a time, and then dropped.
     """
     counts = [len(transform.values) for transform in plan.transforms]
-    shape, nearest = (len(plan.features), len(plan.metrics)), min(max(counts), len(bases) - 1)
-    distances, precisions = np.zeros((*shape, sum(counts))), np.zeros((len(counts), 2, *shape))
+    nearest = min(max(counts), len(bases) - 1)
+    distances = np.zeros((len(plan.settings), sum(counts)))
+    precisions = np.empty((len(drawn), len(counts), 2, len(plan.settings)))
     measured, block = iter(measured), max(1, min(128, _DISTANCES_AT_ONCE // len(bases)))
     for start in range(0, len(drawn), block):
         queries = drawn[start : start + block]
         changed = np.array([next(measured) for _ in queries])
         distances += changed.sum(axis=0)
-        for index, column in np.ndindex(shape):
-            matrices, metric = plan.matrices(bases, index), plan.metrics[column]
-            others = pairwise_distances(
-                matrices[queries], matrices, metric=metric, singular=plan.singular
-            )
+        for setting, others in enumerate(_distance_tables(plan, sources, bases, queries)):
             others[np.arange(len(queries)), queries] = np.inf
             others = np.array([row[smallest(row, nearest)] for row in others])
-            parts = np.split(changed[:, index, column], np.cumsum(counts)[:-1], axis=1)
-            precisions[:, :, index, column] += [
-                average_precisions(part, others).sum(axis=1) for part in parts
-            ]
-    return distances / len(drawn), precisions / len(drawn)
+            for transform, part in enumerate(plan.by_transform(changed[:, setting])):
+                scores = average_precisions(part, others).T
+                precisions[start : start + block, transform, :, setting] = scores
+    return distances / len(drawn), precisions
+
+
+def _distance_tables(
+    plan: Plan, sources: list[Source], bases: Floats, queries: Array
+) -> Iterator[Floats]:
+    """For each of the plan's settings, the distances from the queries to every picture."""
+    for index in range(len(plan.features)):
+        matrices = plan.matrices(bases, index)
+        for metric in plan.metrics:
+            yield pairwise_distances(
+                matrices[queries], matrices, metric=metric, singular=plan.singular
+            )
+    rows = imap(lambda query: default_distances(plan.subject(sources[query]), bases), queries)
+    yield np.array(list(rows))

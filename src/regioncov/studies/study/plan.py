@@ -1,20 +1,24 @@
 """What the study does with each picture: its square, its descriptors and their distances."""
 
 import io
+import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..descriptors.describing import describe
-from ..descriptors.features import feature_names
-from ..matching.finder import Finder
-from ..media.pictures import Picture
-from ..runtime.arrays import Floats, Ints
-from ..spd.distances import distance
-from .degradations import resized
+from ...descriptors.describing import describe
+from ...descriptors.features import feature_names
+from ...matching.finder import Finder
+from ...media.pictures import Picture
+from ...retrieval import signatures
+from ...retrieval.recipes import DEFAULT
+from ...runtime.arrays import Floats, Ints
+from ...spd.distances import distance
+from ..degradations import resized
 from .transforms import Series, Subject, room_to_turn
 
 FEATURE_SETS = (
@@ -60,6 +64,16 @@ class Plan:
         turns = any(transform.name == "rotation" for transform in self.transforms)
         return room_to_turn(self.side) + 1 if turns else self.side
 
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        """The features and metrics that are ranked. The index's default is the last."""
+        return [*itertools.product(self.features, self.metrics), (DEFAULT, DEFAULT)]
+
+    def by_transform(self, array: Floats) -> list[Floats]:
+        """Cut the last axis, which holds every value of every transform."""
+        ends = np.cumsum([len(transform.values) for transform in self.transforms])
+        return np.split(array, ends[:-1], axis=-1)
+
     def subject(self, source: Source) -> Subject:
         picture = Picture(source.image).opaque()
         if picture.white == 1 and (picture.peak > 1 or picture.pixels.min() < 0):
@@ -94,20 +108,15 @@ class Plan:
             else sets
         )
 
-    def descriptors(self, pictures: Any) -> Floats:
-        """A row for each picture, from which `matrices` takes those of each feature set."""
-        groups = self._groups
-        return np.array(
-            [
-                np.concatenate(
-                    [
-                        describe(picture, features=names, estimator=self.estimator).ravel()
-                        for names in groups
-                    ]
-                )
-                for picture in pictures
+    def descriptors(self, pictures: Iterable[Picture]) -> Floats:
+        """A row for each picture: the matrices that `matrices` takes out, and its signature."""
+        groups, rows = self._groups, []
+        for picture in pictures:
+            parts = [
+                describe(picture, features=names, estimator=self.estimator) for names in groups
             ]
-        )
+            rows.append(np.concatenate([*parts, signatures.signature(in_8_bits(picture))], None))
+        return np.array(rows)
 
     def matrices(self, rows: Floats, index: int) -> Floats:
         groups, names = self._groups, feature_names(self.features[index])
@@ -118,18 +127,30 @@ class Plan:
         return rows.take(entries, axis=1)
 
 
+def in_8_bits(picture: Picture) -> Picture:
+    """As it would be saved. The index would stretch the tones of floats, and so undo a change."""
+    levels = 255 * np.clip(picture.floats(np.float32), 0, 1) + 0.5
+    return picture.with_pixels(levels.astype(np.uint8, order="C"))
+
+
+def default_distances(subject: Subject, rows: Floats) -> Floats:
+    """What a default index gives, when the untouched square searches for described pictures."""
+    stored = rows[:, -signatures.SIZE :].astype(np.float32)
+    return signatures.Probe(in_8_bits(subject.square())).distances(stored)
+
+
 def describe_base(job: tuple[Plan, Source]) -> bytes | str:
     """The packed descriptors of an untouched picture, or why it cannot be used."""
     plan, source = job
     try:
         subject = plan.subject(source)
-        return _packed(plan.descriptors([subject.as_picture(subject.planes())]))
+        return _packed(plan.descriptors([subject.square()]))
     except (OSError, ValueError) as error:
         return str(error)
 
 
 def measure_transforms(job: tuple[Plan, Source, Floats]) -> bytes:
-    """The packed (feature sets, metrics, values) distances from a picture to its versions."""
+    """The packed (settings, values) distances from a picture to its versions."""
     plan, source, base = job
     subject = plan.subject(source)
     rows = np.concatenate([plan.descriptors(t.series(subject, t.values)) for t in plan.transforms])
@@ -139,7 +160,7 @@ def measure_transforms(job: tuple[Plan, Source, Floats]) -> bytes:
         part[:] = [
             distance(own, changed, metric=name, singular=plan.singular) for name in plan.metrics
         ]
-    return _packed(distances)
+    return _packed(np.vstack([*distances, default_distances(subject, rows)]))
 
 
 def _packed(array: Floats) -> bytes:

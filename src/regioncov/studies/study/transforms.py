@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..cells.sampling import Pyramid
-from ..media.pictures import Picture
-from ..runtime.arrays import Array, Floats, Singles, aligned, round_up
-from ..runtime.compiling import kernel
-from ..runtime.lanes import full, lanes
+from ...cells.sampling import Pyramid
+from ...media.pictures import Picture
+from ...runtime.arrays import Array, Floats, Singles, aligned, round_up
+from ...runtime.compiling import kernel
+from ...runtime.lanes import full, lanes
 
 _NOISE_MEAN = 0.1
 _WIDTH = 64
@@ -29,6 +29,9 @@ class Subject:
         """The square as (3, side, side) floats."""
         square = self.picture.cropped(self.box).floats(np.float32).transpose(2, 0, 1)
         return np.ascontiguousarray(np.broadcast_to(square, (3, *square.shape[1:])))
+
+    def square(self) -> Picture:
+        return self.as_picture(self.planes())
 
     def as_picture(self, planes: Singles) -> Picture:
         return self.picture.with_pixels(planes.transpose(1, 2, 0))

@@ -1,0 +1,1 @@
+"""`study`: which features and distance hold up under which change?"""
