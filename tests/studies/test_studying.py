@@ -1,5 +1,6 @@
 import csv
 import html
+import json
 import os
 import re
 import shutil
@@ -292,19 +293,19 @@ def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(folder,
         assert (found.among, found.within) == (expected.among, expected.within)
 
         shutil.copy(folder / "coffee part.jpg", example := folder.parent / "example.jpg")
-        evaluate = ["evaluate", str(cases), "--methods", "cells", "--noise", "0", "--out"]
-        for local, remote in (
-            (["find", str(example), str(folder), "--json", "--threshold", "0"],) * 2,
-            ([*evaluate, str(folder.parent / "a")], [*evaluate, str(folder.parent / "b")]),
-        ):
-            lines = [
-                CliRunner().invoke(cli, words, catch_exceptions=False).stdout.splitlines()
-                for words in (local, [*remote, "--scheduler", cluster.scheduler_address])
-            ]
-            assert len(lines[0]) > 1
-            assert [line[:-6] for line in lines[0]] == [
-                line[:-6] for line in lines[1]
-            ]  # Less the times.
+        find = ["find", str(example), str(folder), "--threshold", "0"]
+        evaluate = ["evaluate", str(cases), "--methods", "cells", "--noise", "0,0.1", "--out"]
+        remote = ["--scheduler", cluster.scheduler_address]
+        assert printed(find) == printed(find + remote)
+        here, there = (str(folder.parent / name) for name in "ab")
+        assert printed([*evaluate, here]) == printed([*evaluate, there, *remote])
+
+
+def printed(words):
+    """A command's records, less their times."""
+    lines = CliRunner().invoke(cli, [*words, "--json"], catch_exceptions=False).stdout.splitlines()
+    assert len(lines) > 1
+    return [json.loads(line) | {"seconds": None} for line in lines]
 
 
 def test_a_notebook_shows_the_report_in_a_frame_of_its_own():
