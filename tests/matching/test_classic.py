@@ -83,7 +83,8 @@ def test_an_exact_copy_wins_to_the_pixel(box, turn):
 @pytest.mark.parametrize("features", ["all", "xy+rgb", "xy+channels", np.sqrt])
 def test_any_features_and_metric(features, metric):
     picture = photo("astronaut", 256)
-    assert find(picture, picture, box=BOX, features=features, metric=metric).xyxy.tolist() == [BOX]
+    found = find(picture, picture, box=BOX, features=features, metric=metric, threshold=0.9)
+    assert found.xyxy.tolist() == [BOX]
 
 
 @pytest.mark.parametrize("scale", [0.66, 1.52])
@@ -155,8 +156,26 @@ def test_the_fast_search_is_not_misled_by_a_noisy_example(estimator):
 
 
 @pytest.mark.parametrize(
-    "options", [{"estimator": "kendall"}, {"metric": "logeuclid"}, {"metric": "euclid"}]
+    "options",
+    [{"estimator": "kendall"}, {"metric": "logeuclid"}, {"features": "xy+rgb+d1+ixx+iyy"}],
 )
 def test_the_default_threshold_suits_other_estimators_and_metrics(options):
     example = crop(photo("astronaut", 256), BOX)
     assert not any(find(example, photo(name, 256), **options) for name in ("chelsea", "rocket"))
+    assert find(example, photo("astronaut", 290), **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"metric": "euclid"}, "With sample and euclid, none tells"),
+        ({"features": "xy+rgb"}, "only for the default features"),
+        ({"features": np.sqrt}, "only for the default features"),
+    ],
+)
+def test_settings_with_no_calibrated_threshold_ask_for_one(options, cause):
+    picture = photo("astronaut", 256)
+    with pytest.raises(ValueError, match=f"Give the classic search a threshold.*{cause}"):
+        find(picture, picture, box=BOX, **options)
+    with pytest.raises(ValueError, match=cause):  # Before any picture, and not through on_error.
+        rc.find_all(picture, ["unread.png"], box=BOX, method="classic", on_error=print, **options)

@@ -217,3 +217,11 @@ def test_the_command_reports_decisions(copies, rendered, rows, recall, phrase):
     text = rendered(table.parent / "out/report.html")
     assert "refused 50% of the absent cases" in text
     assert phrase in text
+
+
+def test_a_setting_with_no_default_threshold_has_only_curves(copies):
+    result = rc.evaluate(copies(*SEVERAL), **QUICK, features="xy+rgb")
+    (row,) = result.summary
+    assert [row[name] for name in ("threshold", "recall", "precision", "refused")] == [None] * 4
+    assert [point["recall"] for point in result.curves if point["threshold"] == 0.9] == [2 / 3]
+    assert "There is no default threshold for classic" in result.report()

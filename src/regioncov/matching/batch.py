@@ -59,6 +59,9 @@ def find_all(
     if options and any(isinstance(item, Finder) for item in examples):
         raise ValueError(f"Give {', '.join(options)} to each Finder when you make it.")
     total = len(images) if isinstance(images, Sized) else 0
+    if threshold is None:
+        for finder in finders:
+            _ = finder.matcher.threshold  # If there is no default, say so once, and now.
     selection = {"region": region, "limit": limit, "threshold": threshold}
     search = functools.partial(_search_picture, finders, selection)
 

@@ -4,8 +4,11 @@ Windows of every size are compared with the example by one covariance, and the n
 are ranked by five. The best of those are then moved off the grid, pixel by pixel.
 """
 
+import functools
+import json
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -26,14 +29,14 @@ from ...runtime.pool import imap
 from ...spd.measuring import measure_pairs
 from ...spd.preparing import prepare_packed, scratch_for
 from ...spd.shortlist import Shortlist
-from ...spd.stacks import EUCLID, LOGDET, LOGEUCLID, RIEMANN, lower_indices, metric_code
+from ...spd.stacks import EUCLID, LOGDET, LOGEUCLID, METRICS, RIEMANN, lower_indices, metric_code
 from ..matches import Matches
 
 SCALES = np.array([1.15**k for k in range(-4, 5)])
 SHORTLIST = 1000
-THRESHOLD = 0.46
 
-# How near the best window of a picture without the object comes, beside `sample` and `riemann`.
+# These only bring the scores of all settings to one range; `_thresholds` makes the decisions.
+# Users' own thresholds rest on them, so they stay as they are.
 _METRIC_SPREADS = {EUCLID: 0.4, LOGEUCLID: 0.6, RIEMANN: 1.0, LOGDET: 0.34}
 _ESTIMATOR_SPREADS = {
     "sample": 1.0,
@@ -66,8 +69,6 @@ class Windows(NamedTuple):
 class ClassicMatcher:
     """An example's five descriptors, for each quarter turn."""
 
-    threshold = THRESHOLD
-
     def __init__(
         self,
         example: Example,
@@ -82,6 +83,7 @@ class ClassicMatcher:
         check_estimator(estimator, metric)
         self.estimator, self.most_pixels = estimator, None if exhaustive else _ENOUGH_PIXELS
         codes = [FIRST_BAND] if callable(features) else feature_codes(features, picture.channels)
+        self._usual_features = set(codes) == set(feature_codes("tuzel", 3))
         self.uses_bands = uses_bands(features, picture.channels)
         if example.mask is not None or (not self.uses_bands and example.weights() is not None):
             raise ValueError(
@@ -101,6 +103,21 @@ class ClassicMatcher:
             cleaned = Example(without_impulses(self.example), None)
             self.scout = ClassicMatcher(cleaned, features=features, metric=metric)
             self.smoothness = self.scout.smoothness
+
+    @property
+    def threshold(self) -> float:
+        """The default one. Raises ValueError for settings that have none."""
+        metric = METRICS[self.metric]
+        if not self._usual_features:
+            cause = "It is calibrated only for the default features."
+        elif metric not in _thresholds().get(self.estimator, {}):
+            cause = f"With {self.estimator} and {metric}, none tells present from absent well."
+        else:
+            return _thresholds()[self.estimator][metric]
+        raise ValueError(
+            f"Give the classic search a threshold. {cause} A threshold of 0 gives the best "
+            "candidate, and `evaluate` shows what others do on your pictures."
+        )
 
     def covariances(self, source: FeatureSource, boxes: Ints, units: Floats) -> Floats:
         """Packed, with each box's features times its row of `units`."""
@@ -153,6 +170,12 @@ class ClassicMatcher:
         windows = scouting.refined(scouting.leaders(_SCOUTED, limit, progress))[0]
         windows = Windows(*np.unique(windows, axis=1))
         return search.placed(windows, search.objective(windows))
+
+
+@functools.cache
+def _thresholds() -> dict[str, dict[str, float]]:
+    """By estimator and metric, as scripts/calibrate_classic.py wrote them."""
+    return dict(json.loads(Path(__file__).with_name("thresholds.json").read_text("utf-8")))
 
 
 def quarter_turns(angles: Floats | None) -> Ints:

@@ -66,13 +66,16 @@ def _decisions(result: EvaluationTables) -> Section:
         charts = {name: new_chart(name.title(), "Threshold", "", (3.5, 3)) for name in shown}
         for setting in result.ranked(noise):
             default, curve = result.decisions(setting), result.curve(setting)
-            shares = (_percent(default[name]) for name in shown)
-            rows.append((label(setting), f"{default['threshold']:.2f}", *shares))
+            if (threshold := default["threshold"]) is None:
+                rows.append((label(setting), "no default", *[""] * len(shown)))
+            else:
+                shares = (_percent(default[name]) for name in shown)
+                rows.append((label(setting), f"{threshold:.2f}", *shares))
             style = _style(result, setting)
             for name, axes in charts.items():
                 points = np.array([(row["threshold"], row[name]) for row in curve], float)
                 axes.plot(*points.T, **style)
-                axes.scatter(default["threshold"], default[name], color=style["color"])
+                axes.scatter(threshold, default[name], color=style["color"])
                 axes.set(xlim=(result.protocol.floor, 1), ylim=(-0.02, 1.02))
         titles = (condition(noise), "Threshold", *(name.title() for name in shown))
         figures = [chart(axes) for axes in charts.values()]
@@ -139,13 +142,13 @@ def _failures(result: EvaluationTables) -> Section:
 def _gallery(result: EvaluationTables) -> Section:
     best = result.ranked(result.noises[0])[0]
     runs = result.runs[result.settings.index(best) :: len(result.settings)]
-    mistakes = [run["wrong"] + run["objects"] - run["right"] for run in runs]
+    mistakes = [run["objects"] - (run["right"] or 0) + (run["wrong"] or 0) for run in runs]
     order = np.lexsort([result.column(best, "iou"), np.negative(mistakes)])
     chosen = order[np.unique(np.linspace(0, len(order) - 1, _GALLERY).round().astype(int))]
     text = (
         f"Cases from worst to best for {label(best)}. The example is on the left. True boxes are "
-        "green and optional ones grey. Matches are pink, and a best box that scored under the "
-        "threshold is yellow."
+        "green and optional ones grey. Matches at the default threshold are pink, and any other "
+        "best box is yellow."
     )
     cards = [card for index in chosen for card in _card(result, best, index, runs[index])]
     return Section("Found against true boxes", text, [cards])
@@ -161,7 +164,8 @@ def _card(
         return []  # It is listed among the failures.
     shown = ImageOps.contain(Image.fromarray(displayable(image)), (_CARD[0] - _INSET - 4, _CARD[1]))
     zoom, pixels = factor * shown.width / image.width, np.array(shown)
-    returned = [m for m in trial["matches"] if m["score"] >= result.thresholds[setting]]
+    threshold = result.thresholds.get(setting, np.inf)
+    returned = [match for match in trial["matches"] if match["score"] >= threshold]
     rejected = [] if returned or trial["score"] is None else [trial]
     for boxes, colour in (
         (case.optional, _GREY),
@@ -178,9 +182,9 @@ def _card(
 
 
 def _caption(run: dict[str, Any]) -> str:
-    facts = ["absent"]
-    if run["objects"]:
-        facts = [f"IoU {run['iou']:.2f}", f"{run['right']} of {run['objects']} returned"]
+    facts = [f"IoU {run['iou']:.2f}" if run["objects"] else "absent"]
+    if run["objects"] and run["right"] is not None:
+        facts.append(f"{run['right']} of {run['objects']} returned")
     if run["wrong"]:
         facts.append(f"{run['wrong']} wrong")
     if run["score"] is not None:

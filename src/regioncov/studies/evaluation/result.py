@@ -18,7 +18,8 @@ class Evaluation(EvaluationTables, Results):
     summary
         A row for each setting, best first within each noise: AUC, its 95% interval, median time,
         and `recall`, `precision` and `refused` at the default threshold. A share of nothing, such
-        as `refused` where no example is absent, is None.
+        as `refused` where no example is absent, is None; so are all three for a setting that has
+        no default threshold.
     curves
         Those three shares for each setting and threshold.
     matches

@@ -1,5 +1,6 @@
 """Tamayo-Arango's evaluation: which method, estimator and metric find these objects best?"""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Sequence
@@ -141,14 +142,15 @@ def _settings(
 
 
 def _default_thresholds(settings: list[Setting], protocol: Protocol) -> dict[Setting, float]:
-    """Ask a finder of each setting.
+    """Ask a finder of each setting. Some have no default threshold, and are left out.
 
     Its small search refuses bad options before any work, and keeps compiling out of the times.
     """
     picture = np.random.default_rng(0).integers(0, 256, (2, 40, 40, 3), np.uint8)
-    thresholds = {}
+    thresholds: dict[Setting, float] = {}
     for setting in settings:
         finder = Finder(picture[0, :20, :20], **finder_options(setting, protocol))
         finder.find(picture[1], scales=[1], threshold=0)
-        thresholds[setting] = finder.matcher.threshold
+        with contextlib.suppress(ValueError):
+            thresholds[setting] = finder.matcher.threshold
     return thresholds

@@ -27,6 +27,7 @@ class EvaluationTables:
     settings: list[Setting]
     protocol: Protocol
     thresholds: dict[Setting, float]
+    """The default ones, for the settings that have one."""
     trials: Rows
     """What `run_trial` gave for each case, and within it for each setting."""
 
@@ -67,13 +68,11 @@ class EvaluationTables:
     def runs(self) -> Rows:
         rows = []
         for (case, setting), trial in self._searches():
-            search, threshold = _judged(case, trial), self.thresholds[setting]
+            search, threshold = _judged(case, trial), self.thresholds.get(setting)
             best = {name: value for name, value in trial.items() if name != "matches"}
-            counts = {
-                "objects": search.objects,
-                "right": search.count("right", threshold),
-                "wrong": search.count("wrong", threshold),
-            }
+            counts: dict[str, int | None] = {"objects": search.objects}
+            for outcome in ("right", "wrong"):
+                counts[outcome] = None if threshold is None else search.count(outcome, threshold)
             rows.append(self._heading(case, setting) | best | counts)
         return rows
 
@@ -95,7 +94,8 @@ class EvaluationTables:
         return [setting._asdict() | row for setting in self.settings for row in self.curve(setting)]
 
     def decisions(self, setting: Setting) -> dict[str, float | None]:
-        threshold = self.thresholds[setting]
+        if (threshold := self.thresholds.get(setting)) is None:
+            return dict.fromkeys(("threshold", "recall", "precision", "refused"))
         return {"threshold": threshold} | rates(self.judged(setting), threshold)
 
     def accuracy(self, setting: Setting) -> dict[str, float | None]:
@@ -174,12 +174,10 @@ class EvaluationTables:
         sentences = []
         for noise in self.noises:
             best, *others = self.ranked(noise)
-            decided = f"{label(best)} {self._decisions_in_words(best)}."
-            if self.present:
-                sentences.append(f"{condition(noise)}, {self._ranking_in_words(best, others)}.")
-                sentences.append(f"At its default threshold, {decided}")
-            else:
-                sentences.append(f"{condition(noise)} and at its default threshold, {decided}")
+            ranking = (
+                self._ranking_in_words(best, others) if self.present else "every case is absent"
+            )
+            sentences += [f"{condition(noise)}, {ranking}.", self._decisions_in_words(best)]
         return " ".join(sentences)
 
     def _ranking_in_words(self, best: Setting, others: list[Setting]) -> str:
@@ -194,6 +192,8 @@ class EvaluationTables:
         return f"{text}, but these cases cannot tell it from {runner_up}"
 
     def _decisions_in_words(self, setting: Setting) -> str:
+        if setting not in self.thresholds:
+            return f"There is no default threshold for {label(setting)}: choose one by its curves."
         shares = self.decisions(setting)
         phrases = {
             "recall": "returned {:.0%} of the objects",
@@ -201,7 +201,8 @@ class EvaluationTables:
             "refused": "refused {:.0%} of the absent cases",
         }
         *first, last = (p.format(shares[k]) for k, p in phrases.items() if shares[k] is not None)
-        return f"{', '.join(first)} and {last}" if first else last
+        listed = f"{', '.join(first)} and {last}" if first else last
+        return f"At its default threshold, {label(setting)} {listed}."
 
 
 def _judged(case: Case, trial: dict[str, Any]) -> Judged:

@@ -92,7 +92,7 @@ def _recommendations(result: StudyTables) -> Section:
         "The index keeps its default unless a setting is clearly ahead of it. Each row but the "
         "last is for copies with that change alone; the last must also hold on everyday edits. The "
         "MAP is that of the choice for the index. Ties are the settings that tie with the best. "
-        "The classic search may ask for a --threshold with these flags."
+        "The classic search needs a --threshold with these flags."
     )
     bold = {(len(rows) - 1, column) for column in range(len(titles))}
     return Section("Recommendations", text, [Table(titles, rows, 3, bold)])
