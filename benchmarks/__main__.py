@@ -16,6 +16,7 @@ SUITES = [
     "pairs",
     "decisions",
     "transforms",
+    "ablation",
     "study",
     "robust",
     "comparison",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import skimage.data
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from scipy.ndimage import convolve
 
 import regioncov as rc
@@ -32,6 +32,17 @@ for corner, side, angle in [((15, 270), 80, 0), ((470, 20), 60, 60), ((470, 250)
     table.paste(copy, corner, copy)
 save_beside(spoon, finder.find(np.array(table), limit=None).draw(table), "all.jpg")
 
+
+def button(label):
+    screen = Image.new("RGB", (240, 120), (243, 243, 243))
+    pen = ImageDraw.Draw(screen)
+    pen.rounded_rectangle((60, 44, 179, 75), 4, (225, 228, 233), (150, 152, 158))
+    pen.text((120, 60), label, "black", ImageFont.load_default(15), "mm")
+    return screen
+
+
+explanation = rc.Finder(button("Pay $360").crop((56, 40, 184, 80))).explain(button("Pay $860"))
+Image.fromarray(explanation).quantize(128).save(HERE.parent / "docs/explained.png")
 
 clean = skimage.data.astronaut()[60:240, 110:350] / 255
 random, bar = np.random.default_rng(0), np.eye(9) / 9

@@ -69,6 +69,16 @@ def test_an_absent_object_gives_the_best_score_and_status_1(run):
     assert "No match in other.png. The best score was 0." in done.stderr
 
 
+def test_explain_draws_and_says_why_for_each_picture(run):
+    for _ in range(2):  # It may replace its own earlier drawings.
+        done = run("find", "example.png", "scene.png", "other.png", "--explain", "why")
+    assert "scene.png: Accepted at (85, 41, 133, 77) with score 1.000" in done.stderr
+    assert "other.png: Refused at (" in done.stderr
+    drawn = rc.read_image("why/other.png")
+    np.testing.assert_array_equal(drawn, rc.Finder("example.png").explain("other.png"))
+    assert run("find", "example.png", "scene.png", "--explain", "other.png").exit_code == 2
+
+
 def test_a_folder_with_a_broken_file_and_clutter(run):
     folder_of("10.png", "9.PNG", "sub/9.png", "._9.png", "Thumbs.db")
     Path("photos/5.jpg").write_text("not a picture")

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.signal import correlate
 from sklearn.neural_network import MLPClassifier
 
 import regioncov as rc
+from regioncov.cells import settings as cell_settings
 from regioncov.learn import Detector
 from regioncov.learn.strips import strip_features
-from regioncov.learn.windows import View, Windows, _correlate
+from regioncov.learn.windows import View, Windows
+from regioncov.matching.default import settings as matcher_settings
 from regioncov.media.boxes import iou
 from tests.helpers import photo
 from tests.learn.samples import signs
@@ -79,14 +80,13 @@ def test_a_version_1_detector_finds_what_it_did():
     )
 
 
-def test_the_scan_is_a_correlation():
-    rng = np.random.default_rng(0)
-    cells, taps = rng.random((3, 30, 20), np.float32), rng.random((3, 4, 5), np.float32)
-    out = np.empty(20 * 20 + 64, np.float32)
-    _correlate(cells.reshape(3, -1), 0, 20, taps, out)
-    np.testing.assert_allclose(
-        out[:400].reshape(20, 20)[:, :16], correlate(cells, taps, "valid")[0, :20], rtol=1e-5
-    )
+def test_a_stored_detector_does_not_depend_on_the_matchers_settings(monkeypatch):
+    detector, picture = rc.load(Path(__file__).parent / "version-1/detector.model"), signs(22)[0]
+    expected = detector.find(picture, threshold=0)
+    for settings in (cell_settings, matcher_settings):
+        for name in filter(str.isupper, dir(settings)):
+            monkeypatch.setattr(settings, name, 0)
+    np.testing.assert_array_equal(detector.find(picture, threshold=0).corners, expected.corners)
 
 
 def test_the_perceptron_sees_correlations_that_contrast_does_not_change():

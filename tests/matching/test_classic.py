@@ -34,7 +34,7 @@ def test_the_pruned_shortlist_is_that_of_brute_force(metric):
     picture += np.random.default_rng(0).normal(0, 0.01, picture.shape)
     example = picture[20:44, 100:130]
     search = search_of(example, picture, SCALES[::4], metric=metric)
-    shapes, x, y = search.shapes.grid((range(850), range(70)), search.room)
+    shapes, x, y = search.shapes.grid((range(70), range(850)), search.room)
     units = np.array([tuzel_units(stretch, example) for stretch in search.shapes.stretch])[shapes]
     matrices = rc.describe(picture, search.shapes.inner_boxes(shapes, x, y))
     matrices *= units[:, :, None] * units[:, None, :]
@@ -130,7 +130,7 @@ def test_any_estimator_finds_an_exact_copy(estimator, exhaustive):
 def test_the_exhaustive_shortlist_applies_the_estimator_to_every_window():
     picture, example = photo("coffee", 60), photo("coffee", 66)[10:26, 20:36]
     search = search_of(example, picture, [1.0], estimator="kendall", exhaustive=True)
-    boxes = search.shapes.inner_boxes(*search.shapes.grid((range(60), range(40)), search.room))
+    boxes = search.shapes.inner_boxes(*search.shapes.grid((range(40), range(60)), search.room))
     targets = [
         rc.describe(np.rot90(example, k), [1, 1, 15, 15], estimator="kendall") for k in range(4)
     ]

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -298,6 +299,24 @@ def test_finders_and_scenes_can_go_to_other_processes():
     expected = finder.find(scene)
     finder, scene = pickle.loads(pickle.dumps((finder, scene)))
     np.testing.assert_array_equal(finder.find(scene).corners, expected.corners)
+
+
+def test_threads_can_share_a_scene_that_is_not_yet_prepared():
+    picture = jpeg(np.tile(photo("coffee"), (2, 2, 1)))
+    finders = [rc.Finder(picture[150:, 300:][:side, :side] / 255) for side in (60, 90, 150, 220)]
+
+    def search(finder, scene):
+        with rc.threads(2):
+            counts.append(len(finder.find(scene, scales=[1], angles=[0])))
+
+    counts = []
+    for scene in (rc.Scene(picture) for _ in range(3)):
+        threads = [Thread(target=search, args=(f, scene), daemon=True) for f in finders]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(300)
+    assert counts == [1] * 12
 
 
 def test_every_instance_includes_those_beyond_the_usual_sizes():

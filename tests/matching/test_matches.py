@@ -2,7 +2,6 @@ import re
 
 import numpy as np
 
-from regioncov.cells.suppression import distinct
 from regioncov.matching.matches import Matches
 
 
@@ -32,15 +31,6 @@ def test_drawing_marks_the_outline_on_a_copy():
     assert drawn[50, 30].tolist() == [0, 230, 118]
     assert not drawn[50, 50].any()
     assert not picture.any()
-
-
-def test_parts_are_suppressed_but_slanting_neighbours_are_not():
-    pencil, beside, part = (
-        (50, 50, 90, 8, 0.9, 45),
-        (57, 57, 90, 8, 0.8, 45),
-        (60, 40, 9, 4, 0.7, 45),
-    )
-    assert distinct(placed(pencil, beside, part).corners).tolist() == [0, 1]
 
 
 def test_a_notebook_shows_a_row_for_each_match():

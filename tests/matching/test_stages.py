@@ -7,77 +7,141 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import regioncov as rc
-from regioncov.cells.candidates import Candidates, Freedom
-from regioncov.cells.templates import Templates, tiles
-from regioncov.matching.default.agreement import PixelGrid
-from regioncov.matching.default.aligning import align
+from regioncov.cells.candidates import Candidates
+from regioncov.matching.default import settings
+from regioncov.matching.default.agreement import measure_agreement
+from regioncov.matching.default.alignment import align, gauss_newton
+from regioncov.matching.default.differences import measure_differences
 from regioncov.matching.default.exact import exact_copies
-from regioncov.matching.default.voting import _KERNEL, Voter
+from regioncov.matching.default.pixels import PixelGrid
+from regioncov.matching.default.scoring import score
+from regioncov.matching.default.tile_fit import residuals
+from regioncov.matching.default.voting import _KERNEL, voter_for
+from regioncov.matching.default.warping import warped
 from tests.helpers import photo
 
-SCENE = rc.Scene(photo("chelsea"))
-APPEARANCE = rc.Finder(photo("chelsea")[85:145, 135:205]).matcher.appearance
-TONE = APPEARANCE.tone_for(SCENE)
+MATCHER = rc.Finder(photo("chelsea")[85:145, 135:205]).matcher
+SEARCH = MATCHER.begin(rc.Scene(photo("chelsea")), None, None)
 
 
 def one_at(x, y, scale=1.0, radians=0.0):
     return Candidates(*np.array([[x, y, scale, radians]], float).T, np.zeros(1, int), np.zeros(1))
 
 
-def test_coarse_correlation():
-    templates = Templates(APPEARANCE, 0, 4.0, np.radians([0, 40, 90, 200, 300]), TONE)
-    (tile,) = tiles(SCENE, 1.0, templates)
-    scores = tile.correlate(SCENE, grey=False)[0]
-    filters, radius = templates.filters(SCENE.coarse_whitening(4.0, False)), templates.radius
-    for row, column in [(14, 21), (20, 30)]:
-        around = [range(middle - radius, middle + radius + 1) for middle in (row, column)]
-        cells = SCENE.coarse_cells(4.0, False, *around)[:, *templates.places.T].T
-        expected = []
-        for group in map(slice, templates.starts, templates.starts[1:]):
-            sums = np.einsum("pe,pet->et", cells[group], filters[group])
-            expected += list(sums[:-1].sum(axis=0) / np.sqrt(sums[-1]))
-        best = [
-            np.max(expected, where=(templates.radians != 0) == turned, initial=0)
-            for turned in (0, 1)
-        ]
-        np.testing.assert_allclose(scores[:, row + 1, column + 1], best, atol=2e-3)
-
-
 def test_correlation_and_votes():
-    voter, candidate = Voter(APPEARANCE, 0, 1.0, SCENE, TONE), one_at(173, 112)
+    voter, candidate = voter_for(SEARCH, 0, 0), one_at(173, 112)
     found = voter._maps(candidate, 4, mirrored=False)[0]
-    patch, ballot = voter.patches(candidate, 4)[0].astype(float), voter._ballot
+    patch, codebook = voter.patches(candidate, 4)[0].astype(float), voter._codebook
     windows = np.lib.stride_tricks.sliding_window_view(patch, voter.shape, (1, 2))
     sums = np.einsum("eyxrc,erc->eyx", windows, voter._template)
     np.testing.assert_allclose(found[0], sums[:-1].sum(axis=0) / np.sqrt(sums[-1]), atol=1e-4)
 
     cells = patch[:-1].reshape(len(patch) - 1, -1).T
-    nearest = np.linalg.norm(cells[:, None] - ballot.cells, axis=2).argmin(axis=1)
-    along = np.maximum((cells * ballot.cells[nearest]).sum(axis=1), 0) / np.linalg.norm(
+    nearest = np.linalg.norm(cells[:, None] - codebook.cells, axis=2).argmin(axis=1)
+    along = np.maximum((cells * codebook.cells[nearest]).sum(axis=1), 0) / np.linalg.norm(
         cells, axis=1
     )
-    commonness = ballot.commonness[nearest] + 0.03 * np.bincount(nearest)[nearest]
-    urn = np.zeros((99, 99))
-    shifts = np.argwhere(np.ones(patch.shape[1:])) - ballot.places[nearest] + 40
-    np.add.at(urn, tuple(shifts.T), ballot.shares[nearest] * along / np.sqrt(commonness))
-    expected = scipy.ndimage.correlate(urn, _KERNEL[:, :-1])[40:49, 40:49]
+    commonness = codebook.commonness[nearest] + 0.03 * np.bincount(nearest)[nearest]
+    accumulator = np.zeros((99, 99))
+    shifts = np.argwhere(np.ones(patch.shape[1:])) - codebook.places[nearest] + 40
+    np.add.at(accumulator, tuple(shifts.T), codebook.shares[nearest] * along / np.sqrt(commonness))
+    expected = scipy.ndimage.correlate(accumulator, _KERNEL[:, :-1])[40:49, 40:49]
     np.testing.assert_allclose(found[1], expected, rtol=1e-2)
 
 
 def test_alignment_recovers_the_pose_and_agreement_is_a_correlation():
     start = one_at(173, 112, 1.08, 0.1)
-    grid = PixelGrid(APPEARANCE, 24, start, SCENE, TONE)
-    end = align(grid, start, 15, Freedom(None, None))
+    grid = PixelGrid(SEARCH, 24, start, np.zeros(1))
+    end = gauss_newton(grid, start, 15)[0]
     np.testing.assert_allclose(
         [end.x, end.y, end.scale, end.radians], [[170], [115], [1], [0]], atol=0.1
     )
-    assert np.ravel(grid.agreement(end)[:3]) == pytest.approx([1, 1, 0], abs=0.02)
-    slopes = []
+    agreement = measure_agreement(grid, end)
+    measures = [agreement.edges, agreement.own_edges, agreement.tint]
+    assert np.ravel(measures) == pytest.approx([1, 1, 0], abs=0.02)
+    slopes, weights = [], grid.flat_weights()[0, : grid.rows * grid.columns].reshape(grid.rows, -1)
     for patch in (grid.templates[0], grid.patches(start)[0]):
         paler = 0.4 * patch + 0.6 * np.tensordot([0.299, 0.587, 0.114], patch, 1)
-        slopes.append(np.array(np.gradient(paler, axis=(1, 2)))[..., 1:-1, 1:-1].ravel())
-    expected = slopes[0] @ slopes[1] / np.linalg.norm(slopes, axis=1).prod()
-    assert grid.agreement(start).slopes[0] == pytest.approx(expected, abs=1e-3)
+        gradient = np.array(np.gradient(paler, axis=(1, 2)))[..., 1:-1, 1:-1]
+        energy = np.square(gradient).sum(axis=0)
+        knee = np.average(energy.mean(axis=0), weights=weights[:-2, :-2])
+        slopes.append((gradient * np.sqrt(weights[:-2, :-2] / (energy + knee))).ravel())
+    expected = 2 * slopes[0] @ slopes[1] / np.square(slopes).sum()
+    assert measure_agreement(grid, start).edges[0] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("blur", [1.5, 3])
+def test_alignment_measures_the_defocus_and_differences_the_contrast(blur):
+    picture = scipy.ndimage.gaussian_filter(photo("chelsea"), (blur, blur, 0)) // 2
+    search = MATCHER.begin(rc.Scene(picture), None, None)
+    alignment = align(search, one_at(172, 114))
+    assert np.sqrt(alignment.defocus[0]) == pytest.approx(blur, rel=0.25)
+    differences = measure_differences(search, alignment.candidates, alignment.defocus)
+    assert differences.gain[0] == pytest.approx(0.5, rel=0.15)
+
+
+def slow_residuals(template, patch):
+    """The definition: a ridge regression in each tile."""
+    padded, floor = np.pad(template, 4, "edge").astype(float), settings.CONTRAST_FLOOR**2
+    total, count = np.zeros((2, *patch.shape))
+    ridges = np.repeat([settings.GAIN_RIDGE, settings.SHIFT_RIDGE, settings.BLUR_RIDGE], [1, 2, 2])
+    for top, left in np.ndindex(patch.shape[0] // 4 - 1, patch.shape[1] // 4 - 1):
+        part = np.s_[4 * top : 4 * top + 8, 4 * left : 4 * left + 8]
+
+        def at(down, across, part=part):
+            return np.roll(padded, (-4 - down, -4 - across), (0, 1))[part].ravel()
+
+        seen = patch[part].ravel() - patch[part].mean()
+        here, sides = at(0, 0), [(at(0, -1), at(0, 1)), (at(-1, 0), at(1, 0))]
+        terms = np.array(
+            [here, *((b - a) / 2 for a, b in sides), *(a + b - 2 * here for a, b in sides)]
+        )
+        terms -= terms.mean(axis=1, keepdims=True)
+        target = seen / np.sqrt(seen.var() + floor) - terms[0] / np.sqrt(here.var() + floor)
+        normal = terms @ terms.T / 64 + np.diag(ridges * here.var())
+        residual = (target - np.linalg.solve(normal, terms @ target / 64) @ terms).reshape(8, 8)
+        total[part] += residual**2 / (residual.var() + 0.003)
+        count[part] += 1 / (residual.var() + 0.003)
+    return total / count
+
+
+@given(seed=st.integers(0, 999), rows=st.sampled_from([8, 12, 20]), shift=st.floats(-0.5, 0.5))
+def test_the_tile_fit_is_a_ridge_regression(seed, rows, shift):
+    template, extra = 4 * scipy.ndimage.gaussian_filter(
+        np.random.default_rng(seed).normal(size=(2, rows, 24)), (0, 1, 1)
+    ).astype(np.float32)
+    patch = scipy.ndimage.shift(template, (0, shift), mode="nearest") + 0.3 * extra
+    fitted = residuals(template[None], patch[None], np.ones((1, rows, 24), np.float32))[0][0]
+    np.testing.assert_allclose(np.sqrt(fitted), np.sqrt(slow_residuals(template, patch)), atol=0.03)
+
+
+@given(seed=st.integers(0, 999), gap=st.integers(-2, 2), lift=st.integers(-2, 2))
+def test_warping_undoes_a_wider_gap_and_a_lift_but_not_a_missing_stroke(seed, gap, lift):
+    glyphs = np.zeros((2, 24, 24), np.float32)
+    glyphs[:, 7:17, 7:17] = 4 * (np.random.default_rng(seed).random((2, 10, 10)) < 0.5)
+    first, second = scipy.ndimage.gaussian_filter(glyphs, (0, 0.7, 0.7))
+    template = np.hstack([first, second])[None]
+    patch = np.roll(np.hstack([first, np.roll(second, gap, 1)]), lift, 0)[None]
+    twice = warped(warped(template, patch, np.ones_like(patch)), patch, np.ones_like(patch))
+    assert np.abs(twice - patch).mean() <= 0.25 * np.abs(template - patch).mean() + 1e-6
+    patch[:, :12, :24] = 0
+    assert np.abs(warped(template, patch, np.ones_like(patch)) - patch).max() > 1
+
+
+def test_ways_add_their_odds_and_a_check_is_asked_of_each_region_that_there_is():
+    evidence = {"constant": np.ones((2, 1)), "peak": np.log([[3, 1], [4, np.nan]])}
+    evidence["votes"] = np.array([[0], [np.nan]])
+    weights = {
+        "screen": {"screen": {"constant": 0}},
+        "copy": {"one": {"constant": np.log(2)}, "other": {"screen": 2 * np.log(7)}},
+        "view": {"view": {"votes": 1}},
+        "detail in a photograph": {"slight": {"constant": 0}},
+        "detail": {"slight": {"peak": -1}},
+    }
+    scores = score(evidence, weights)
+    np.testing.assert_allclose(scores.copy, [0.9, 0.9])
+    np.testing.assert_allclose(scores.view, [0.5, 0])
+    np.testing.assert_allclose(scores.screen_checks["detail"], [1 / 4 * 1 / 2, 1 / 5])
 
 
 @given(seed=st.integers(0, 999), masked=st.booleans())

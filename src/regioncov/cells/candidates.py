@@ -1,45 +1,83 @@
-"""Places where the example may be, as they pass from stage to stage."""
+"""Places where the example may be, and the poses that it may take."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..runtime.arrays import Floats, Ints
-from ..runtime.compiling import kernel
+from . import settings
+from .suppression import suppress
+
+_UNIT_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+
+
+def rectangles(centers: Floats, sizes: Floats, radians: Floats) -> Floats:
+    """(n, 4, 2) corners, clockwise from the top left, of rectangles rotated anticlockwise."""
+    # Rounding makes quarter turns exact.
+    cosine, sine = np.cos(radians).round(15)[:, None], np.sin(radians).round(15)[:, None]
+    x, y = (_UNIT_CORNERS * sizes[:, None, :]).transpose(2, 0, 1)
+    corners: Floats = centers[:, None] + np.dstack([cosine * x + sine * y, cosine * y - sine * x])
+    return corners
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """Parallel arrays. `score` is that of the last stage that they passed."""
+class Table:
+    """A row for each candidate. Every field is an array of that length, or another table."""
+
+    ROW_SHAPE: ClassVar[tuple[int, ...]] = ()
+
+    @classmethod
+    def blank(cls, count: int) -> Self:
+        """Rows of NaN, which stands for what has not been measured."""
+
+        def column(kind: Any) -> Any:
+            if isinstance(kind, type) and issubclass(kind, Table):
+                return kind.blank(count)
+            shape = (count, *cls.ROW_SHAPE)
+            return np.zeros(shape, np.int64) if kind == Ints else np.full(shape, np.nan)
+
+        return cls(*(column(field.type) for field in fields(cls)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        def join(columns: list[Any]) -> Any:
+            first = columns[0]
+            return first.joined(columns) if isinstance(first, Table) else np.concatenate(columns)
+
+        return cls(*(join([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    def __setitem__(self, index: Any, rows: Self) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[index] = getattr(rows, field.name)
+
+    def copy(self) -> Self:
+        return self[np.arange(len(self))]
+
+
+@dataclass(frozen=True)
+class Candidates(Table):
+    """Poses of the example in the picture. `score` is that of the last stage that they passed."""
 
     x: Floats
     y: Floats
     scale: Floats
     radians: Floats
-    view: Ints
+    rendering: Ints
+    """Which of the example's renderings proposed each."""
     score: Floats
 
-    @classmethod
-    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
-        if not parts:
-            none = np.empty(0)
-            return cls(none, none, none, none, np.empty(0, np.int64), none)
-        return cls(
-            *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls))
-        )
-
-    def __len__(self) -> int:
-        return len(self.x)
-
-    def __getitem__(self, index: Any) -> "Candidates":
-        return Candidates(*(getattr(self, field.name)[index] for field in fields(self)))
-
     @property
-    def top(self) -> float:
-        return float(self.score.max(initial=-math.inf))
+    def centers(self) -> Floats:
+        return np.column_stack([self.x, self.y])
 
     def best(self, count: int | None = None) -> "Candidates":
         return self[np.argsort(-self.score, kind="stable")[:count]]
@@ -48,33 +86,34 @@ class Candidates:
         """For sampling the picture as the example would be sampled `spacing` apart."""
         return np.column_stack([self.x, self.y, self.scale * spacing, self.radians])
 
+    def corners(self, size: Floats) -> Floats:
+        return rectangles(self.centers, np.outer(self.scale, size), self.radians)
+
     def moved(self, u: Floats, v: Floats) -> "Candidates":
         """Shift each by (u, v) of the example's pixels, along the example's own axes."""
         cosine, sine = self.scale * np.cos(self.radians), self.scale * np.sin(self.radians)
         return replace(self, x=self.x + cosine * u + sine * v, y=self.y + cosine * v - sine * u)
 
-    def unlike(self, size: Floats, count: int, octaves: float, radians: float) -> "Candidates":
-        """The best `count`, less any that is near a better one in place, scale and angle."""
-        ranked = self.best()
-        kept = np.empty(min(count, len(ranked)), np.int64)
-        table = np.column_stack([ranked.x, ranked.y, np.log2(ranked.scale), ranked.radians])
-        found = _keep_unlike(table, np.array([*(0.2 * size), octaves, radians]), kept)
-        return ranked[kept[:found]]
+    def distinct(self, size: Floats, count: int | None, octaves: float, radians: float) -> Ints:
+        """The indices of the best `count`, less any that is near a better one in every way."""
+        order = np.argsort(-self.score, kind="stable")
+        nearness = (settings.SAME_PLACE, octaves, radians)
+        return order[suppress(self[order].corners(size), count, nearness=nearness)]
 
 
 @dataclass(frozen=True)
-class Freedom:
+class PoseRange:
     """The scales and the angles, in radians, that the caller allows; None for any."""
 
     scales: Floats | None
     radians: Floats | None
 
     @classmethod
-    def of(cls, scales: Floats | None, angles: Floats | None) -> "Freedom":
+    def of(cls, scales: Floats | None, angles: Floats | None) -> "PoseRange":
         return cls(scales, None if angles is None else np.radians(np.unique(angles % 360)))
 
     @classmethod
-    def none(cls) -> "Freedom":
+    def own_pose(cls) -> "PoseRange":
         return cls(np.ones(1), np.zeros(1))
 
     @property
@@ -83,41 +122,17 @@ class Freedom:
             self.radians is None or 0 in self.radians
         )
 
-    def oddness(self, candidates: Candidates) -> tuple[Floats, Floats]:
-        """How far the scale and the angle are from the example's own, beyond the least allowed."""
+    def octaves(self, scales: Floats) -> Floats:
+        """How much farther each scale is from 1 than the nearest one allowed."""
+        least = 0 if self.scales is None else np.abs(np.log2(self.scales)).min()
+        octaves: Floats = np.abs(np.log2(scales)) - least
+        return octaves
 
-        def octaves(scales: Floats) -> Floats:
-            return np.abs(np.log2(scales))
-
-        def turn(radians: Floats) -> Floats:
-            return np.minimum(np.abs((radians + math.pi) % math.tau - math.pi) / (math.pi / 2), 1)
-
-        return (
-            octaves(candidates.scale) - (0 if self.scales is None else octaves(self.scales).min()),
-            turn(candidates.radians) - (0 if self.radians is None else turn(self.radians).min()),
-        )
+    def rotation(self, radians: Floats) -> Floats:
+        """The same for angles, from 0 when upright to 1 at a quarter turn or more."""
+        least = 0 if self.radians is None else _rotation(self.radians).min()
+        return _rotation(radians) - least
 
 
-@kernel
-def _keep_unlike(table: Floats, limits: Floats, kept: Ints) -> int:
-    count = 0
-    for index in range(len(table)):
-        if count == len(kept):
-            break
-        x, y, octave, angle = table[index, 0], table[index, 1], table[index, 2], table[index, 3]
-        cosine, sine = math.cos(angle) / 2**octave, math.sin(angle) / 2**octave
-        new = True
-        for other in kept[:count]:
-            dx, dy = table[other, 0] - x, table[other, 1] - y
-            if (
-                abs(cosine * dx - sine * dy) < limits[0]
-                and abs(sine * dx + cosine * dy) < limits[1]
-                and abs(table[other, 2] - octave) < limits[2]
-                and abs((table[other, 3] - angle + math.pi) % math.tau - math.pi) < limits[3]
-            ):
-                new = False
-                break
-        if new:
-            kept[count] = index
-            count += 1
-    return count
+def _rotation(radians: Floats) -> Floats:
+    return np.minimum(np.abs((radians + math.pi) % math.tau - math.pi) / (math.pi / 2), 1)

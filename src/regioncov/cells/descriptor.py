@@ -20,7 +20,7 @@ from ..runtime.compiling import inline, kernel, step
 from ..runtime.elementary import exp, log, maximum
 from ..runtime.lanes import Lanes, View, deinterleave, full, lanes, sqrt, triangle
 from ..runtime.pool import thread_scratch
-from ..runtime.products import ROWS, row_products
+from ..runtime.products import ROWS, SINGLES, row_products
 from ..spd.cholesky import cholesky
 from .sampling import WIDTH, Pyramid, sample, sampling_scratch
 
@@ -34,6 +34,7 @@ IS_SPREAD = np.concatenate([[False] * 3, np.equal(*np.tril_indices(FEATURES + 2)
 _MOMENTS = 3 * FEATURES + FEATURES * (FEATURES + 1) // 2
 _TILE_BLOCKS, _TILE_COLUMNS = 1280, 62
 
+# Stored detectors depend on these, so they are constants of the format.
 _DARKEST = 0.08  # Added before the logarithm, so that noise in shadows does not swell.
 _CONTRAST, _CHROMA, _PLACE = 0.4, 2.0, 0.06
 _NOISE = 2e-4  # Added to every variance: differences below its root do not count.
@@ -88,6 +89,11 @@ def cell_maps(
     frames = cell_frames(pyramid, poses, blur, *shape)
     _fill_each(pyramid.buffer, frames, colours, projection, maps, *thread_scratch(cell_scratch))
     return maps
+
+
+def log_light(colours: Singles) -> Singles:
+    """The logarithm that cells take of RGB, in which a change of light is an offset."""
+    return np.log(np.maximum(colours, 0) + np.float32(_DARKEST))
 
 
 def with_margin(maps: Singles) -> Singles:
@@ -213,17 +219,18 @@ def _cell_vectors(moments: Singles, k: int, stride: int, triangles: Singles) -> 
 @step
 def _project(raw: Singles, column: int, projection: Singles, out: Singles, k: int) -> None:
     """Whiten, then pull the lengths together so that no one cell rules a window."""
-    result = lanes(out, LANES)
-    length2 = full(result, 1e-12)
-    for first in range(0, len(projection), ROWS):
-        values = row_products(projection, first, lanes(raw, LANES), column)
-        for row in range(ROWS):
-            result[first + row, k] = values[row]
-            length2 += values[row] * values[row]
-    shrink = exp(-0.5 * _SHRINK * log(length2))
-    for entry in range(len(projection)):
-        result[entry, k] *= shrink
-    result[len(projection), k] = length2 * shrink * shrink
+    result = lanes(out, SINGLES)
+    for part in range(0, LANES, SINGLES):
+        at, length2 = k + part, full(result, 1e-12)
+        for first in range(0, len(projection), ROWS):
+            values = row_products(projection, first, lanes(raw, SINGLES), column + part)
+            for row in range(ROWS):
+                result[first + row, at] = values[row]
+                length2 += values[row] * values[row]
+        shrink = exp(-0.5 * _SHRINK * log(length2))
+        for entry in range(len(projection)):
+            result[entry, at] *= shrink
+        result[len(projection), at] = length2 * shrink * shrink
 
 
 @kernel
@@ -270,6 +277,7 @@ def _fill_each(
                 for k in range(0, rows * (columns + 2) - 2, LANES):
                     _cell_vectors(moments, k, columns + 2, triangles)
                     if len(projection):
+                        # A literal 0 would make Numba compile the step a second time.
                         _project(triangles[2], k - k, projection, vectors, k)
                     else:
                         for entry in range(entries):

@@ -4,13 +4,13 @@ import numpy as np
 
 from ..media.pictures import Picture
 from ..runtime.arrays import Array
+from . import settings
 
-_IMPULSE_SHARE = 0.015
 _EXAMINED = 256
 _PHOTOGRAPHED_SHARE = 0.15
 
 
-def drawnness(pixels: Array, counted: Array | None) -> float:
+def graphic_share(pixels: Array, counted: Array | None) -> float:
     """From 0 for a photograph to 1 for a drawing, whose pixels, away from edges, repeat exactly."""
     top, left = (max(0, (side - _EXAMINED) // 2) for side in pixels.shape[:2])
     part = np.s_[top : top + _EXAMINED, left : left + _EXAMINED]
@@ -36,6 +36,16 @@ def drawnness(pixels: Array, counted: Array | None) -> float:
     )
 
 
+def two_tone_share(pixels: Array) -> float:
+    """The share of the lightness's variance that two levels explain: near 1 for a silhouette."""
+    stride = 1 + max(pixels.shape[:2]) // 48
+    values = np.sort(pixels[::stride, ::stride].sum(axis=2, dtype=np.float64), axis=None)
+    values -= values.mean()
+    below = np.arange(1, len(values))
+    between = np.cumsum(values)[:-1] ** 2 / (below * below[::-1])  # Otsu's criterion.
+    return float(between.max(initial=0) / (values.var() + 1e-12))
+
+
 def _widened(marks: Array) -> Array:
     """By three pixels, which is as far as resampling rings around an edge."""
     for _ in range(3):
@@ -53,7 +63,7 @@ def without_impulses(picture: Picture) -> Picture:
     lonely = np.ones(middle.shape, bool)
     for neighbour in _neighbours(middle):
         lonely &= np.abs(middle.astype(np.float32) - neighbour) > 0.1 * (float(high) - float(low))
-    if np.mean(lonely & ((middle == low) | (middle == high))) < _IMPULSE_SHARE:
+    if np.mean(lonely & ((middle == low) | (middle == high))) < settings.IMPULSE_SHARE:
         return picture
     suspect = (pixels == low) | (pixels == high)
     around = np.sort([neighbour[suspect] for neighbour in _neighbours(pixels)], axis=0)

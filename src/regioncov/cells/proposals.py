@@ -1,4 +1,4 @@
-"""Running the first stage over a whole picture: which scales, which tiles, and what to keep."""
+"""The first stage: correlate the example's coarse cells everywhere, and propose the peaks."""
 
 import math
 from collections.abc import Iterator
@@ -6,129 +6,130 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..runtime.arrays import Floats, Ints, Singles
+from ..runtime.arrays import Floats, Ints, Progress, Singles
 from ..runtime.pool import imap
+from . import settings
 from .appearance import Appearance
-from .candidates import Candidates, Freedom
+from .candidates import Candidates, PoseRange
 from .descriptor import STRIDE
 from .scene import Scene
-from .templates import Templates, Tile, coarse_spacing, every_angle, tiles
+from .templates import Templates, Tile, coarse_spacing, every_angle
 
-USUAL_SCALES = np.array([2 ** (k / 4) for k in range(-4, 5)])
-FURTHER_SCALES = np.array([2 ** (k / 4) for k in [*range(-12, -4), *range(5, 9)]])
-
-_LEAST_USUAL_SIDE, _LEAST_FURTHER_SIDE, _LEAST_SIDE = 7, 12, 2
-_UPRIGHT, _TURNED, _MOST_ALIKE, _MOST = 48, 24, 400, 10_000
-_HOPELESS = 0.36  # This far below the best coarse correlation.
-_ALIKE = 0.88  # This share of it.
-_PER_OCTAVE = 0.05
-_PEAKS_PER_TILE = 1000
-_KEPT_TEMPLATES = 24
-
-TemplateStore = dict[object, Templates]
-"""An example's templates for the kinds of search that it has met."""
+_CACHED_TEMPLATES = 24
+_TILES_BETWEEN_PRUNINGS = 100
+_LARGEST_GROWTH = 8
 
 
-class Scanner:
+class Proposer:
     """For one example in one scene."""
 
-    def __init__(
-        self, appearance: Appearance, store: TemplateStore, scene: Scene, freedom: Freedom
-    ) -> None:
-        self.appearance, self.scene, self.freedom, self._store = appearance, scene, freedom, store
+    def __init__(self, appearance: Appearance, scene: Scene, poses: PoseRange) -> None:
+        self.appearance, self.scene, self.poses = appearance, scene, poses
         self.tone = appearance.tone_for(scene)
 
     def rounds(self) -> list[Floats]:
-        """The scales to try, and then those to try if none of them convinces."""
-        side, given = self.appearance.side, self.freedom.scales
+        """The scales to try, and then those to try if the first give no sure match."""
+        side, given, largest = self.appearance.side, self.poses.scales, self._largest_scale()
         if given is not None:
-            return [given[(side * given >= _LEAST_SIDE) & (given <= self._largest_scale() + 1e-9)]]
-        usual = USUAL_SCALES[(side * USUAL_SCALES >= _LEAST_USUAL_SIDE) | (USUAL_SCALES >= 1)]
-        further = FURTHER_SCALES[side * FURTHER_SCALES >= _LEAST_FURTHER_SIDE]
+            return [given[(side * given >= settings.MIN_GIVEN_SIDE) & (given <= largest + 1e-9)]]
+        usual, further = settings.USUAL_SCALES, settings.FURTHER_SCALES
+        usual = usual[(side * usual >= settings.MIN_USUAL_SIDE) | (usual >= 1)]
+        further = further[side * further >= settings.MIN_FURTHER_SIDE]
         # A free scale can shrink from the rung above to one that fits.
-        return [scales[scales <= 1.1 * self._largest_scale()] for scales in (usual, further)]
+        return [scales[scales <= 1.1 * largest] for scales in (usual, further)]
 
-    def _largest_scale(self) -> float:
-        given = self.freedom.radians
-        radians = np.linspace(0, math.pi / 2, 7) if given is None else given
-        cosine, sine = np.abs(np.cos(radians)), np.abs(np.sin(radians))
-        width, height = self.appearance.tight_size
-        across, down = cosine * width + sine * height, sine * width + cosine * height
-        return float(np.minimum(self.scene.width / across, self.scene.height / down).max())
-
-    def tiles(self, scales: Floats) -> list[Tile]:
-        return [
-            tile
-            for scale in scales.tolist()
-            for view in self.appearance.view_indices()
-            for tile in tiles(self.scene, scale, self._templates(view, scale))
-        ]
-
-    def _templates(self, view: int, scale: float) -> Templates:
-        spacing, radians = coarse_spacing(self.appearance, view, scale), self.freedom.radians
-        key = (view, spacing, None if radians is None else radians.tobytes(), self.tone)
-        if (templates := self._store.get(key)) is None:
-            if len(self._store) > _KEPT_TEMPLATES:
-                self._store.clear()
-            radians = every_angle(self.appearance, spacing) if radians is None else radians
-            templates = self._store[key] = Templates(
-                self.appearance, view, spacing, radians, self.tone
-            )
-        return templates
-
-    def peaks(self, work: list[Tile]) -> Iterator[Candidates]:
-        return imap(lambda tile: tile.peaks(self.scene, self.tone.grey, _PEAKS_PER_TILE), work)
-
-    def batches(self, peaks: Iterator[Candidates], *, several: bool) -> Iterator[Candidates]:
-        """The proposals worth judging, likeliest first. For a single match there is one batch."""
-        kept: list[Candidates] = []
-        for part in peaks:
-            kept.append(
-                replace(part, score=part.score - _PER_OCTAVE * self.freedom.oddness(part)[0])
-            )
-            if len(kept) > 100:
-                kept = [Candidates.joined([kind.best(4 * _MOST) for kind in _kinds(kept)])]
-        queues, counts = [], []
-        kinds = _kinds(kept)
-        for kind in kinds:
-            best = max(other.score.max() for other in kinds if other.view[0] == kind.view[0])
-            hopeful = kind if several else kind[kind.score >= best - _HOPELESS]
-            queue = hopeful.unlike(
-                self.appearance.size, _MOST if several else _MOST_ALIKE, 0.3, 0.5
-            )
-            alike = int(np.count_nonzero(queue.score[:_MOST_ALIKE] > max(_ALIKE * best, 0.6)))
-            queues.append(queue)
-            counts.append(max(_TURNED, alike // 4) if kind.radians[0] else max(_UPRIGHT, alike))
+    def batches(
+        self, scales: Floats, *, several: bool, progress: Progress | None = None
+    ) -> Iterator[Candidates]:
+        """Proposals in growing batches, likeliest first. For a single match there is one batch."""
+        kinds = _by_kind(self._peaks(scales, progress))
+        queues = [self._queue(kind, kinds, several) for kind in kinds]
         taken, growth = 0, 1
-        while any(len(queue) > taken * count for queue, count in zip(queues, counts, strict=True)):
-            parts = zip(queues, counts, strict=True)
-            yield Candidates.joined([queue[taken * n : (taken + growth) * n] for queue, n in parts])
+        while any(len(queue) > taken * count for queue, count in queues):
+            yield Candidates.joined([q[taken * n : (taken + growth) * n] for q, n in queues])
             if not several:
                 return
-            taken, growth = taken + growth, min(taken + growth, 8)
+            taken, growth = taken + growth, min(taken + growth, _LARGEST_GROWTH)
 
     def first_batch(self) -> Candidates:
-        batches = self.batches(self.peaks(self.tiles(self.rounds()[0])), several=False)
-        return next(batches, Candidates.joined([]))
+        return next(self.batches(self.rounds()[0], several=False), Candidates.blank(0))
 
     def heatmap(self) -> Singles:
         """The best correlation of a window centred on each pixel, over the first round's scales."""
         heat = np.zeros((self.scene.height, self.scene.width), np.float32)
-        work = self.tiles(self.rounds()[0])
-        maps = imap(lambda tile: tile.correlate(self.scene, self.tone.grey)[0].max(axis=0), work)
-        for tile, scores in zip(work, maps, strict=True):
+        tiles = self._tiles(self.rounds()[0])
+        maps = imap(lambda tile: tile.correlate(self.scene, self.tone.grey)[0].max(axis=0), tiles)
+        for tile, scores in zip(tiles, maps, strict=True):
             rows, down = _nearest_cells(tile.rows, STRIDE * tile.spacing, self.scene.height)
             columns, across = _nearest_cells(tile.columns, STRIDE * tile.spacing, self.scene.width)
             part = heat[rows, columns]
             np.maximum(part, np.minimum(scores[down + 1][:, across + 1], 1), out=part)
         return heat
 
+    def _largest_scale(self) -> float:
+        given = self.poses.radians
+        radians = np.linspace(0, math.pi / 2, 7) if given is None else given
+        cosine, sine = np.abs(np.cos(radians)), np.abs(np.sin(radians))
+        width, height = self.appearance.tight_size
+        across, down = cosine * width + sine * height, sine * width + cosine * height
+        return float(np.minimum(self.scene.width / across, self.scene.height / down).max())
 
-def _kinds(parts: list[Candidates]) -> list[Candidates]:
-    """Split by view and by whether turned. Each kind has its own odds of a chance peak."""
-    every = Candidates.joined(parts)
-    kind = 2 * every.view + (every.radians != 0)
-    return [every[kind == value] for value in np.unique(kind)]
+    def _tiles(self, scales: Floats) -> list[Tile]:
+        return [
+            tile
+            for scale in scales.tolist()
+            for rendering in self.appearance.rendering_indices()
+            for tile in Tile.covering(self.scene, scale, self._templates(rendering, scale))
+        ]
+
+    def _templates(self, rendering: int, scale: float) -> Templates:
+        appearance, radians, cache = self.appearance, self.poses.radians, self.appearance.cache
+        spacing = coarse_spacing(appearance, rendering, scale)
+        key = (rendering, spacing, None if radians is None else radians.tobytes(), self.tone)
+        templates: Templates | None = cache.get(key)
+        if templates is None:
+            if len(cache) > _CACHED_TEMPLATES:
+                cache.clear()
+            radians = every_angle(appearance, spacing) if radians is None else radians
+            templates = cache[key] = Templates(appearance, rendering, spacing, radians, self.tone)
+        return templates
+
+    def _peaks(self, scales: Floats, progress: Progress | None) -> Candidates:
+        tiles, kept = self._tiles(scales), [Candidates.blank(0)]
+        found = imap(lambda tile: tile.peaks(self.scene, self.tone.grey), tiles)
+        for done, peaks in enumerate(found, 1):
+            penalty = settings.OCTAVE_PENALTY * self.poses.octaves(peaks.scale)
+            kept.append(replace(peaks, score=peaks.score - penalty))
+            if done % _TILES_BETWEEN_PRUNINGS == 0:
+                kinds = _by_kind(Candidates.joined(kept))
+                kept = [Candidates.blank(0), *(k.best(4 * settings.MAX_PROPOSALS) for k in kinds)]
+            if progress:
+                progress(done, len(tiles))
+        return Candidates.joined(kept)
+
+    def _queue(
+        self, peaks: Candidates, kinds: list[Candidates], several: bool
+    ) -> tuple[Candidates, int]:
+        """One kind's distinct peaks in order, and how many of them go in the first batch."""
+        best = max(kind.score.max() for kind in kinds if kind.rendering[0] == peaks.rendering[0])
+        if not several:
+            peaks = peaks[peaks.score >= best - settings.MAX_DEFICIT]
+        most = settings.MAX_PROPOSALS if several else settings.MAX_TIES
+        queue = peaks[
+            peaks.distinct(self.appearance.size, most, settings.SAME_OCTAVES, settings.SAME_RADIANS)
+        ]
+        tied = queue.score[: settings.MAX_TIES] > max(settings.TIE_SHARE * best, settings.MIN_TIE)
+        ties = int(np.count_nonzero(tied))
+        if not queue.radians[:1].any():
+            return queue, max(settings.UPRIGHT_PROPOSALS, ties)
+        least = settings.ROTATED_PROPOSALS_FOR_SEVERAL if several else settings.ROTATED_PROPOSALS
+        return queue, max(least, ties // 4)
+
+
+def _by_kind(peaks: Candidates) -> list[Candidates]:
+    """Split by rendering and by whether rotated. Each kind has its own odds of a chance peak."""
+    kind = 2 * peaks.rendering + (peaks.radians != 0)
+    return [peaks[kind == value] for value in np.unique(kind)]
 
 
 def _nearest_cells(cells: range, pitch: float, extent: int) -> tuple[slice, Ints]:

@@ -5,6 +5,7 @@ repeated all round. A level's memory is touched only once a patch needs it.
 """
 
 import threading
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from ..runtime.blocks import TILE, eight_from, store_tile, transposed_tile
 from ..runtime.compiling import inline, kernel, step
 from ..runtime.elementary import maximum, minimum
 from ..runtime.lanes import Lanes, floor, lanes, to_float
-from ..runtime.pool import for_slices
+from ..runtime.tiling import spans
+from . import settings
 
 _WHITE = 4080  # 255 x 16, which leaves room for values 16 times the white.
 _BEFORE, _AFTER = 1, 2  # The reach of a sample's 4 x 4 taps.
@@ -34,6 +36,21 @@ def tonal_range(picture: Picture) -> tuple[float, float]:
     black = low if low < 0 or 0.5 * high < low < 0.999 * high else 0.0
     white = max(high, black + (picture.peak - black) / 16)
     return black, white if white > black else black + 1
+
+
+def blur_at(spacing: Any) -> Any:
+    """The blur, in pixels, that suits samples this far apart."""
+    return np.maximum(settings.BLUR * spacing, settings.FINEST_BLUR)
+
+
+def upright_poses(centers: Floats, spacing: float) -> Floats:
+    return np.column_stack([centers, np.full(len(centers), spacing), np.zeros(len(centers))])
+
+
+def spread_over(count: int) -> Floats:
+    """Points that cover the unit square evenly without following any grid (the R2 sequence)."""
+    points: Floats = (0.5 + np.arange(count)[:, None] * [0.7548776662, 0.5698402910]) % 1
+    return points
 
 
 class Pyramid:
@@ -118,8 +135,9 @@ class Pyramid:
         pixels, level = self.picture.pixels, self._level(index)
         black, white = (tone * self.picture.white for tone in self.tones)
 
-        def work(rows: slice) -> None:
-            band, count = plain(pixels[rows], pixels.dtype), rows.stop - rows.start
+        # Not on the pool: its workers may be waiting for the lock that this call holds.
+        for rows in spans(len(pixels), round_up(max(_BAND, 2**18 // pixels.shape[1]), 2)):
+            band, count = plain(pixels[rows.start : rows.stop], pixels.dtype), len(rows)
             target = (
                 np.empty((count + 2, self._padded[0, 0], 4), np.uint16)
                 if index
@@ -130,8 +148,6 @@ class Pyramid:
                 target[count + 1] = target[count]
                 target[:, -_AFTER] = target[:, -_AFTER - 1]
                 _halve(target, level, rows.start // 2, (count + 1) // 2)
-
-        for_slices(work, len(pixels), round_up(max(_BAND, 2**18 // pixels.shape[1]), 2))
 
 
 @kernel

@@ -20,7 +20,7 @@ from .options import (
     scheduler_option,
     threads_option,
 )
-from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
+from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows, say
 
 if TYPE_CHECKING:
     from ..matching.finder import Finder
@@ -49,6 +49,11 @@ if TYPE_CHECKING:
 )
 @click.option("--out", type=PATH, help="Draw the matches to this file; a folder for several.")
 @click.option("--heatmap", type=PATH, help="Draw the score map to this file; a folder for several.")
+@click.option(
+    "--explain",
+    type=PATH,
+    help="Draw the best candidate, and why it was accepted or refused; a folder for several.",
+)
 @overwrite_option
 @format_options
 @scheduler_option
@@ -62,6 +67,7 @@ def find(
     threshold: float | None,
     out: Path | None,
     heatmap: Path | None,
+    explain: Path | None,
     overwrite: bool,
     form: str,
     executor: Any,
@@ -70,8 +76,8 @@ def find(
     """Find EXAMPLE in PICTURES. Either may be files or folders."""
     if every and limit:
         raise click.UsageError("Give either --all or --limit.")
-    if heatmap and options["method"] == "classic":
-        raise click.UsageError("Only --method cells has a heatmap.")
+    if (heatmap or explain) and options["method"] == "classic":
+        raise click.UsageError("Only --method cells has a heatmap or an explanation.")
 
     from ..matching.batch import find_all
     from ..matching.finder import Finder
@@ -79,7 +85,7 @@ def find(
     from ..media.pictures import Picture
     from .outputs import PictureOutputs
 
-    places = {"drawing": out, "heatmap": heatmap}
+    places = {"drawing": out, "heatmap": heatmap, "explanation": explain}
     examples = list_pictures([example])
     images = list_pictures(pictures, skip=filter(None, places.values()))
     several = len(pictures) > 1 or pictures[0].is_dir()
@@ -118,6 +124,11 @@ def find(
                 outputs.write("drawing", path, draw_matches(found, image))
             if heatmap:
                 outputs.write("heatmap", path, _draw_heatmap(list(names), image))
+            if explain:
+                best = max(names, key=lambda finder: found[names[finder]].best_score)
+                explanation = best.explain(image, region=region, threshold=threshold)
+                outputs.write("explanation", path, explanation)
+                say(f"{path}: {explanation.reason}")
             print_matches(rows, path, found, "example")
     sys.exit(ERROR if failures.count else 0 if rows.count else NOTHING_FOUND)
 

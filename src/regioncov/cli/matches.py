@@ -26,7 +26,8 @@ def print_matches(rows: Rows, image: Path, found: dict[Path, "Matches"], key: st
     """`found` is by the example or the model, whichever `key` says."""
     if not any(found.values()):
         best = max(matches.best_score for matches in found.values())
-        say(f"No match in {image}. The best score was {best:.2f}; --threshold 0 shows where.")
+        hint = "--explain FILE shows why" if key == "example" else "--threshold 0 shows where"
+        say(f"No match in {image}. The best score was {best:.2f}; {hint}.")
     for source, matches in found.items():
         for match in matches:
             values = {name: getattr(match, name)[0].tolist() for name in _FIELDS}

@@ -1,12 +1,12 @@
 """The windows of the classic search: their sizes, their grid and their five regions."""
 
 import itertools
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..runtime.arrays import Floats, Ints
+from ..runtime.tiling import even_size, tiles
 
 SMALLEST_STEP = 3
 _TILE = 768
@@ -56,24 +56,27 @@ class Shapes:
     def tiles(self, room: tuple[int, int], d: int) -> list[tuple[range, range]]:
         """Share out the windows' top-left corners, in tiles narrow enough to bound the memory."""
         held_per_column = 4 * (d + 5) ** 2 * float((self.size[:, 1] / self.step**2).sum())
-        sides = (np.clip(_HELD_BYTES / held_per_column, 32, _TILE), _TILE + self.size[:, 1].max())
-        spans = []
-        for axis, side in enumerate(sides):
-            extent = room[axis] - int(self.size[:, axis].min()) + 1
-            count = math.ceil(extent / side)
-            edges = [extent * index // count for index in range(count + 1)]
-            spans.append(list(itertools.starmap(range, itertools.pairwise(edges))))
-        return [(columns, rows) for rows in spans[1] for columns in spans[0]]
+        sides = (
+            int(np.clip(_HELD_BYTES / held_per_column, 32, _TILE)),
+            _TILE + int(self.size[:, 1].max()),
+        )
+        columns, rows = (np.subtract(room, self.size.min(axis=0)) + 1).tolist()
+        return tiles((rows, columns), (even_size(rows, sides[1]), even_size(columns, sides[0])))
 
     def grid(self, tile: tuple[range, range], room: tuple[int, int]) -> tuple[Ints, Ints, Ints]:
-        """The shape, x and y of each window that starts in a tile. The last touches the edge."""
+        """The shape, x and y of each window that starts in a tile of rows and columns.
+
+        The last window touches the edge.
+        """
         parts = []
         for shape, (size, step) in enumerate(zip(self.size, self.step, strict=True)):
             starts = []
             for axis in (0, 1):
                 last = room[axis] - size[axis]
                 every = np.append(np.arange(0, last, step), last)
-                starts.append(every[(every >= tile[axis].start) & (every < tile[axis].stop)])
+                starts.append(
+                    every[(every >= tile[1 - axis].start) & (every < tile[1 - axis].stop)]
+                )
             xs, ys = starts
             parts.append(
                 (np.full(len(xs) * len(ys), shape), np.tile(xs, len(ys)), ys.repeat(len(xs)))

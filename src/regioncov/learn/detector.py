@@ -12,11 +12,12 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from ..cells.correlation import CHANNELS
 from ..cells.descriptor import SIZE, STRIDE
 from ..cells.scene import as_scene
-from ..cells.suppression import distinct
-from ..matching.finder import check_selection, checked_scales
+from ..cells.suppression import suppress
 from ..matching.matches import Matches
+from ..matching.options import check_selection, checked_scales
 from ..media.archives import Archive
 from ..media.boxes import iou, pixel_box
 from ..media.pictures import PictureLike, as_picture, listed
@@ -25,7 +26,7 @@ from . import strips
 from .cascade import Cascade
 from .labels import Pictures
 from .mining import train
-from .windows import CHANNELS, SIDE, Layout, View
+from .windows import MAX_OVERLAP, SIDE, Layout, View
 
 THRESHOLD = 0.5
 _SPREAD = 4.0
@@ -94,7 +95,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         """The best window of each place, moved to the mean of the good ones that overlap it."""
         order = np.argsort(-odds, kind="stable")
         boxes, odds = boxes[order], odds[order]
-        kept = distinct(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]], limit)
+        kept = suppress(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]], limit, overlap=MAX_OVERLAP)
         means = np.empty((len(kept), 4))
         for mean, index in zip(means, kept, strict=True):
             near = iou(boxes, boxes[index]) > 0.5

@@ -11,14 +11,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
+from ..cells.correlation import CHANNELS
 from ..cells.descriptor import SIZE, cell_maps
-from ..cells.scene import as_scene, blur_at, whitening_of
+from ..cells.scene import as_scene
+from ..cells.whitening import whitening_of
 from ..media.boxes import iou, pixel_boxes
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Floats, Progress, Singles
 from ..runtime.pool import imap
 from .cascade import Cascade
-from .windows import CHANNELS, Layout, View, Windows
+from .windows import Layout, View, Windows, window_blur
 
 Result = TypeVar("Result")
 
@@ -99,7 +101,7 @@ class _Course:
             pyramid: Any, boxes: Floats, random: np.random.Generator
         ) -> tuple[Floats, Singles]:
             poses = square.windows(boxes).poses[: max(1, 200 // self.pictures)]
-            maps = cell_maps(pyramid, poses, blur_at(poses[:, 2]), (16, 16), pyramid.colours())
+            maps = cell_maps(pyramid, poses, window_blur(poses), (16, 16), pyramid.colours())
             cells = maps.transpose(1, 0, 2, 3).reshape(SIZE + 1, -1)
             return boxes[:, 2:] - boxes[:, :2], cells[:, :: 1 if self.pictures < 400 else 8]
 

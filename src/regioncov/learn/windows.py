@@ -5,23 +5,24 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 
+from ..cells.correlation import CHANNELS, correlate, local_maxima, padded_cells
 from ..cells.descriptor import STRIDE, cell_maps
-from ..cells.sampling import Pyramid
-from ..cells.scene import blur_at, upright_poses
-from ..runtime.arrays import Floats, Ints, Singles, aligned
-from ..runtime.compiling import kernel
-from ..runtime.lanes import full, lanes
+from ..cells.sampling import WIDTH, Pyramid, upright_poses
+from ..runtime.arrays import Floats, Ints, Singles
 from ..runtime.pool import imap
+from ..runtime.tiling import tiles
 
-SIDE = 10
-"""Cells along the side of a square object."""
-CHANNELS = 16
+# Stored detectors depend on these, so they are constants of the format.
+SIDE = 10  # Cells along the side of a square object.
+MAX_OVERLAP = 0.3  # Of the smaller window. With more, two are the same object.
+_MARGIN = 1  # Cells around the object.
+_BLUR, _FINEST_BLUR = 0.55, 0.5  # In samples, and in pixels.
+_TILE = 192  # Cells. Each tile's edge has peaks of its own.
 
-_MARGIN = 1
-_WIDTH = 64
-_TILE = 192
+
+def window_blur(poses: Floats) -> Floats:
+    return np.maximum(_BLUR * poses[:, 2], _FINEST_BLUR)
 
 
 class View(NamedTuple):
@@ -69,7 +70,7 @@ class Layout:
         return Windows(np.column_stack([boxes[:, :2] + sizes / 2, spacing, 0 * spacing]), kinds)
 
     def cells(self, view: View, poses: Floats, shape: tuple[int, int]) -> Singles:
-        blur = blur_at(poses[:, 2])
+        blur = window_blur(poses)
         return cell_maps(view.pyramid, poses, blur, shape, view.colours, self.whitening)[:, :-1]
 
 
@@ -81,52 +82,37 @@ def scan(
     tall, wide = np.max(shapes, axis=0).tolist()
     room = np.array([view.pyramid.picture.width, view.pyramid.picture.height])
 
-    def peaks(tile: tuple[float, int, int]) -> Floats:
-        spacing, left, top = tile
-        pitch = STRIDE * spacing
-        columns, rows = np.minimum(np.ceil(room / pitch).astype(int) - [left, top], _TILE).tolist()
-        shape = (rows + tall - 1, columns + wide - 1)
-        center = pitch * np.array([[left + columns / 2, top + rows / 2]])
-        planes = aligned(CHANNELS, (shape[0] + 1) * shape[1] + _WIDTH, dtype=np.float32, zero=True)
-        cells = layout.cells(view, upright_poses(center, spacing), shape)
-        planes[:, : shape[0] * shape[1]] = cells.reshape(CHANNELS, -1)
+    def peaks(tile: tuple[float, range, range]) -> Floats:
+        spacing, rows, columns = tile
+        pitch, corner = STRIDE * spacing, np.array([columns.start, rows.start])
+        shape = (len(rows) + tall - 1, len(columns) + wide - 1)
+        center = pitch * (corner + np.array([[len(columns), len(rows)]]) / 2)
+        cells = padded_cells(*shape)
+        cells[:CHANNELS, : shape[0]] = layout.cells(view, upright_poses(center, spacing), shape)[0]
         found = []
         for kind, (weights, (height, width)) in enumerate(zip(filters, shapes, strict=True)):
-            out = aligned(rows * shape[1] + _WIDTH, dtype=np.float32)
-            start = (tall - height) // 2 * shape[1] + (wide - width) // 2
-            _correlate(planes, start, shape[1], weights[:-1].reshape(-1, height, width), out)
-            scores = out[:-_WIDTH].reshape(rows, -1)[:, :columns]
-            y, x = np.nonzero(scores == maximum_filter(scores, 3))
-            best = np.argsort(-scores[y, x], kind="stable")[:count]
-            offset = 0.5 - np.array([wide - width, tall - height]) % 2 / 2
-            centers = pitch * (np.column_stack([x[best] + left, y[best] + top]) + offset)
-            response = scores[y[best], x[best]] + weights[-1]
-            rows_of = np.column_stack(
-                [upright_poses(centers, spacing), 0 * response + kind, response]
-            )
+            taps, inset = weights[:-1].reshape(-1, height, width), (tall - height, wide - width)
+            top, left = np.floor_divide(inset, 2).tolist()
+            scores = correlate(cells, taps, (top + len(rows), left + len(columns)))[top:, left:]
+            y, x = _highest_peaks(scores, count)
+            centers = pitch * (np.column_stack([x, y]) + corner + 0.5 - np.mod(inset[::-1], 2) / 2)
             half = 0.35 * pitch * layout.extent(kind)
-            found.append(rows_of[((centers >= half) & (centers <= room - half)).all(axis=1)])
+            inside = ((centers >= half) & (centers <= room - half)).all(axis=1)
+            table = [upright_poses(centers, spacing), 0 * y + kind, scores[y, x] + weights[-1]]
+            found.append(np.column_stack(table)[inside])
         return np.concatenate(found)
 
-    tiles = [
-        (spacing, left, top)
-        for spacing in spacings.tolist()
-        for top in range(0, math.ceil(room[1] / (STRIDE * spacing)), _TILE)
-        for left in range(0, math.ceil(room[0] / (STRIDE * spacing)), _TILE)
-    ]
-    table = np.concatenate([np.empty((0, 6)), *imap(peaks, tiles)])
+    work = []
+    for spacing in spacings.tolist():
+        columns, rows = np.ceil(room / (STRIDE * spacing)).astype(int).tolist()
+        work += [(spacing, *tile) for tile in tiles((rows, columns), (_TILE, _TILE))]
+    table = np.concatenate([np.empty((0, 6)), *imap(peaks, work)])
     table = table[np.argsort(-table[:, 5], kind="stable")[:count]]
     return Windows(table[:, :4].copy(), table[:, 4].astype(np.int64)), table[:, 5]
 
 
-@kernel
-def _correlate(planes: Singles, start: int, stride: int, taps: Singles, out: Singles) -> None:
-    values, result = lanes(planes, _WIDTH), lanes(out, _WIDTH)
-    for k in range(0, len(out) - _WIDTH, _WIDTH):
-        total = full(values, 0.0)
-        for channel in range(len(taps)):
-            for y in range(taps.shape[1]):
-                first = start + k + y * stride
-                for x in range(taps.shape[2]):
-                    total += taps[channel, y, x] * values[channel, first + x]
-        result[k] = total
+def _highest_peaks(scores: Singles, count: int) -> tuple[Ints, Ints]:
+    rimmed = np.pad(scores, ((1, 1), (1, 1 + WIDTH)), constant_values=-np.inf)
+    y, x = local_maxima(rimmed, scores.shape[1], -math.inf)
+    best = np.argsort(-rimmed[y, x], kind="stable")[:count]
+    return y[best] - 1, x[best] - 1

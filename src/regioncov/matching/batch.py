@@ -16,8 +16,9 @@ from ..cells.scene import Scene
 from ..media.pictures import Picture, PictureLike, as_picture
 from ..runtime.arrays import Progress
 from ..runtime.pool import imap
-from .finder import Finder, check_selection
+from .finder import Finder
 from .matches import Matches
+from .options import check_selection
 
 
 def find_all(

@@ -1,7 +1,6 @@
 """`find` and `Finder`: checking what the caller asks for, and handing it to a matcher."""
 
 import dataclasses
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,17 @@ from numpy.typing import ArrayLike
 
 from ..cells.example import Example
 from ..cells.scene import as_scene
-from ..cells.suppression import distinct
 from ..descriptors.features import Features
 from ..media.boxes import pixel_box
-from ..media.pictures import PictureLike, as_picture, check_ranges
-from ..runtime.arrays import Floats, Progress, Singles, real_array
+from ..media.pictures import Picture, PictureLike, as_picture, check_ranges
+from ..runtime.arrays import Floats, Progress, Singles
 from .classic.search import ClassicMatcher, quarter_turns
-from .default.pipeline import CellMatcher
+from .default.explanation import Explanation
+from .default.pipeline import DefaultMatcher
 from .matches import Matches
+from .options import check_selection, checked_numbers, checked_scales
 
-METHODS = {"cells": CellMatcher, "classic": ClassicMatcher}
-MAX_POSES = 1000
-_FAR_BEHIND = 0.3  # Beside a much better match, a weak one is most likely a look-alike.
+METHODS = {"cells": DefaultMatcher, "classic": ClassicMatcher}
 
 
 class Finder:
@@ -51,9 +49,9 @@ class Finder:
         options = {name: value for name, value in options.items() if value is not None}
         if options and method != "classic":
             raise ValueError(f'Only method="classic" takes {" and ".join(options)}.')
-        self._scales, self._angles = checked_scales(scales), _numbers(angles, "angles")
+        self._scales, self._angles = checked_scales(scales), checked_numbers(angles, "angles")
         self._example = Example.cut(as_picture(example, "The example"), box, mask)
-        self.matcher: CellMatcher | ClassicMatcher = METHODS[method](self._example, **options)
+        self.matcher: DefaultMatcher | ClassicMatcher = METHODS[method](self._example, **options)
         if method == "classic":
             quarter_turns(self._angles)
 
@@ -70,25 +68,16 @@ class Finder:
     ) -> Matches:
         """Search a picture. `scales` and `angles` replace the finder's own for this call."""
         check_selection(limit, threshold)
-        picture = as_picture(image)
-        check_ranges(self._example.picture, picture)
-        origin = (0, 0)
-        if region is not None:
-            bounds = pixel_box(region, picture, "region", clip=True)
-            picture, origin = as_scene(picture).part(bounds), bounds[:2]
+        picture, origin = self._searched_part(image, region)
         least = self.matcher.threshold if threshold is None else threshold
         found = self.matcher.search(
             picture,
             self._scales if scales is None else checked_scales(scales),
-            self._angles if angles is None else _numbers(angles, "angles"),
+            self._angles if angles is None else checked_numbers(angles, "angles"),
             limit,
             least,
             progress,
         )
-        if threshold is None:
-            least = max(least, found.best_score - _FAR_BEHIND)
-        found = found[found.score >= least]
-        found = found[distinct(found.corners, limit)]
         return dataclasses.replace(found, corners=found.corners + origin)
 
     def heatmap(self, image: PictureLike) -> Singles:
@@ -97,11 +86,40 @@ class Finder:
         This is the (H, W) map from which the search draws its candidates: the best over the
         finder's angles and scales, or half to twice the size. Only `method="cells"` has one.
         """
-        if not isinstance(self.matcher, CellMatcher):
-            raise ValueError('Only method="cells" has a heatmap.')
+        picture = self._searched_part(image, None)[0]
+        return self._default("a heatmap").heatmap(picture, self._scales, self._angles)
+
+    def explain(
+        self, image: PictureLike, *, region: ArrayLike | None = None, threshold: float | None = None
+    ) -> Explanation:
+        """Draw the best candidate, accepted or not, beside the example, and mark what differs.
+
+        The result is an 8-bit RGB array. Its caption says why the candidate was accepted or
+        refused, and is also its attribute `reason`. Only `method="cells"` can explain.
+        """
+        check_selection(1, threshold)
+        matcher, (picture, origin) = (
+            self._default("an explanation"),
+            self._searched_part(image, region),
+        )
+        least = matcher.threshold if threshold is None else threshold
+        return matcher.explain(picture, self._scales, self._angles, least, origin)
+
+    def _default(self, wanted: str) -> DefaultMatcher:
+        if not isinstance(self.matcher, DefaultMatcher):
+            raise ValueError(f'Only method="cells" has {wanted}.')
+        return self.matcher
+
+    def _searched_part(
+        self, image: PictureLike, region: ArrayLike | None
+    ) -> tuple[Picture, Floats]:
+        """The region of the picture, and where its corner lies."""
         picture = as_picture(image)
         check_ranges(self._example.picture, picture)
-        return self.matcher.heatmap(picture, self._scales, self._angles)
+        if region is None:
+            return picture, np.zeros(2)
+        bounds = pixel_box(region, picture, "region", clip=True)
+        return as_scene(picture).part(bounds), np.array(bounds[:2], float)
 
 
 def find(
@@ -173,26 +191,3 @@ def find(
         exhaustive=exhaustive,
     )
     return finder.find(image, region=region, limit=limit, threshold=threshold, progress=progress)
-
-
-def check_selection(limit: int | None, threshold: float | None) -> None:
-    if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 1):
-        raise ValueError(f"limit must be a whole number from 1, or None for all, not {limit!r}.")
-    if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
-        raise ValueError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
-
-
-def _numbers(values: ArrayLike | None, name: str) -> Floats | None:
-    if values is None:
-        return None
-    numbers = np.unique(real_array(values, name).astype(np.float64))
-    if not 0 < len(numbers) <= MAX_POSES or not np.isfinite(numbers).all():
-        raise ValueError(f"{name} must hold from 1 to {MAX_POSES} finite numbers.")
-    return numbers
-
-
-def checked_scales(values: ArrayLike | None) -> Floats | None:
-    scales = _numbers(values, "scales")
-    if scales is not None and scales[0] <= 0:
-        raise ValueError(f"scales must be above 0, not {scales[0]:g}. The example's own size is 1.")
-    return scales

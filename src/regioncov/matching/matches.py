@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..cells.candidates import rectangles
 from ..media.drawing import displayable, draw_outlines
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Floats
 
 _SHOWN = 50
-_UNIT_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,10 +45,7 @@ class Matches:
         cls, center: Floats, size: Floats, score: Floats, scale: Floats, angle: Floats
     ) -> "Matches":
         """Sort and wrap rectangles given by their centres and their sizes before turning."""
-        # Rounding makes quarter turns exact.
-        cosine, sine = (f(np.radians(angle)).round(15)[:, None] for f in (np.cos, np.sin))
-        x, y = (_UNIT_CORNERS * size[:, None, :]).transpose(2, 0, 1)
-        corners = center[:, None, :] + np.stack([cosine * x + sine * y, cosine * y - sine * x], 2)
+        corners = rectangles(center, size, np.radians(angle))
         angle = 180.0 - (180.0 - angle) % 360
         unsorted = cls(corners, score, scale, angle, float(score.max(initial=0)))
         return unsorted[np.argsort(-score, kind="stable")]

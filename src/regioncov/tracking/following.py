@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import next_fast_len
 
+from ..cells.correlation import parabola_peak
 from ..cells.descriptor import STRIDE, cell_maps
-from ..cells.sampling import Pyramid
-from ..cells.scene import Scene, blur_at
+from ..cells.sampling import Pyramid, blur_at
+from ..cells.scene import Scene
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Singles
 from .correlation import CorrelationFilter, centered
@@ -92,9 +93,11 @@ class Follower:
         total = np.einsum("k,kij->ij", _CUE_WEIGHTS, cues)
         inner = (total * self._prior)[1:-1, 1:-1]
         row, column = (int(k) + 1 for k in np.unravel_index(inner.argmax(), inner.shape))
-        down = row - self._shape[0] // 2 + _summit(*total[row - 1 : row + 2, column].tolist())
+        down = row - self._shape[0] // 2 + parabola_peak(*total[row - 1 : row + 2, column].tolist())
         right = (
-            column - self._shape[1] // 2 + _summit(*total[row, column - 1 : column + 2].tolist())
+            column
+            - self._shape[1] // 2
+            + parabola_peak(*total[row, column - 1 : column + 2].tolist())
         )
         step = STRIDE * pose.spacing * complex(right, down) * np.exp(-1j * pose.radians)
         moved = pose._replace(x=pose.x + float(step.real), y=pose.y + float(step.imag))
@@ -109,8 +112,9 @@ class Follower:
         cells = self._cells(place, poses, (rows, columns))
         here, smaller, larger, right, left = (cells * self._filter.taps).sum((1, 2, 3)).tolist()
         return pose._replace(
-            spacing=pose.spacing * _SCALE_STEP ** (_SCALE_GAIN * _summit(smaller, here, larger)),
-            radians=pose.radians + _TURN_STEP * _TURN_GAIN * _summit(right, here, left),
+            spacing=pose.spacing
+            * _SCALE_STEP ** (_SCALE_GAIN * parabola_peak(smaller, here, larger)),
+            radians=pose.radians + _TURN_STEP * _TURN_GAIN * parabola_peak(right, here, left),
         )
 
     def learn(self, place: Neighbourhood, pose: Pose, trust: float) -> None:
@@ -135,8 +139,3 @@ class Follower:
         )
         evened: Singles = maps[:, :-1] * (maps[:, -1:] + 0.3) ** -_EVENING
         return evened
-
-
-def _summit(before: float, here: float, after: float) -> float:
-    """Where the parabola through three values is highest, from -1 to 1."""
-    return min(max(0.5 * (before - after) / min(before - 2 * here + after, -1e-6), -1.0), 1.0)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.ndimage import correlate1d
 
+from ..cells.descriptor import log_light
 from ..runtime.arrays import Floats, Ints, Singles
 from .correlation import centered
 
@@ -65,7 +66,7 @@ def _with_constant(cells: Singles) -> Singles:
 
 
 def _bins(colours: Singles) -> Ints:
-    places = _OPPONENTS @ np.log(np.maximum(colours.reshape(3, -1), 0) + 0.08) + _FIRST_BINS
+    places = _OPPONENTS @ log_light(colours.reshape(3, -1)) + _FIRST_BINS
     light, red, yellow = np.clip(places, 0, _BINS - 1).astype(np.int64)
     bins: Ints = (light * _BINS + red) * _BINS + yellow
     return bins

@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from ..cells.appearance import Appearance
-from ..cells.candidates import Freedom
+from ..cells.candidates import PoseRange
 from ..cells.example import MIN_SIDE, Example
-from ..cells.proposals import Scanner, TemplateStore
+from ..cells.proposals import Proposer
 from ..cells.scene import Scene
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats
@@ -25,7 +25,6 @@ class View:
     def __init__(self, frame: Picture, box: Floats, pose: Pose) -> None:
         x0, y0, x1, y1 = np.maximum(np.rint(box), 0).astype(int).tolist()
         self._crop, self._pose = frame.with_pixels(frame.pixels[y0:y1, x0:x1].copy()), pose
-        self._templates: TemplateStore = {}
 
     @functools.cached_property
     def _appearance(self) -> Appearance | None:
@@ -41,8 +40,8 @@ class View:
         steps = np.arange(-_PER_OCTAVE, _PER_OCTAVE + 1)
         scales = 2.0 ** ((rung + steps) / _PER_OCTAVE)
         scales = scales[(scales * self._appearance.side >= _SMALLEST_SIDE) | (steps >= 0)]
-        freedom = Freedom.of(scales, np.zeros(1))
-        found = Scanner(self._appearance, self._templates, scene, freedom).first_batch()
-        found = found.unlike(self._appearance.size, _PROPOSALS, 0.5, math.inf)
+        upright = PoseRange.of(scales, np.zeros(1))
+        found = Proposer(self._appearance, scene, upright).first_batch()
+        found = found[found.distinct(self._appearance.size, _PROPOSALS, 0.5, math.inf)]
         poses = found.poses(self._pose.spacing).tolist()
         return [Pose(x, y, step, self._pose.radians) for x, y, step, _ in poses]

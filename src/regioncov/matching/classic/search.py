@@ -15,7 +15,7 @@ import numpy as np
 
 from ...cells.example import Example
 from ...cells.graphics import without_impulses
-from ...cells.suppression import distinct
+from ...cells.suppression import suppress
 from ...descriptors.describing import box_covariances, estimated_covariances
 from ...descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes, uses_bands
 from ...descriptors.integral import sweep
@@ -34,6 +34,7 @@ from ..matches import Matches
 
 SCALES = np.array([1.15**k for k in range(-4, 5)])
 SHORTLIST = 1000
+MAX_OVERLAP = 0.3  # Of the smaller window. With more, two matches are one object.
 
 # These only bring the scores of all settings to one range; `_thresholds` makes the decisions.
 # Users' own thresholds rest on them, so they stay as they are.
@@ -160,6 +161,18 @@ class ClassicMatcher:
         threshold: float,
         progress: Progress | None,
     ) -> Matches:
+        found = self._candidates(picture, scales, angles, limit, progress)
+        found = found[found.score >= threshold]
+        return found[suppress(found.corners, limit, overlap=MAX_OVERLAP)]
+
+    def _candidates(
+        self,
+        picture: Picture,
+        scales: Floats | None,
+        angles: Floats | None,
+        limit: int | None,
+        progress: Progress | None,
+    ) -> Matches:
         poses = SCALES if scales is None else scales, quarter_turns(angles)
         search = ClassicSearch(self, picture, *poses)
         if not len(search.shapes.scale):
@@ -217,7 +230,9 @@ class ClassicSearch:
         leaders = order[:count]
         if limit != 1:
             corners = self.placed(windows.take(order), objective[order]).corners
-            leaders = np.union1d(leaders, order[distinct(corners, limit and 2 * limit)])
+            leaders = np.union1d(
+                leaders, order[suppress(corners, limit and 2 * limit, overlap=MAX_OVERLAP)]
+            )
         return windows.take(leaders)
 
     def shortlist(self, progress: Progress | None = None) -> tuple[Floats, Windows]:

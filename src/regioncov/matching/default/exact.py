@@ -2,14 +2,29 @@
 
 import numpy as np
 
+from ...cells.candidates import Candidates
 from ...runtime.arrays import Array, Ints
+from . import settings
+from .search import Search
 
 _BAND_PIXELS = 2**20
-_MOST_COPIES = 10_000
+
+
+def exact_candidates(search: Search, limit: int | None) -> Candidates:
+    appearance = search.appearance
+    if appearance.literal is None or not search.poses.allows_own_pose:
+        return Candidates.blank(0)
+    # Copies may overlap, and up to three of four may then be suppressed.
+    corners = exact_copies(*appearance.literal, search.scene.shown.pixels, limit and 4 * limit - 3)
+    x, y = (corners + appearance.tight_size / 2).T
+    count = len(corners)
+    return Candidates(
+        x, y, np.ones(count), np.zeros(count), np.zeros(count, np.int64), np.ones(count)
+    )
 
 
 def exact_copies(example: Array, counted: Array | None, picture: Array, limit: int | None) -> Ints:
-    """The (x, y) at which the counted pixels of `example` recur. Copies overlap by under half."""
+    """The (x, y) at which the counted pixels of `example` recur. Copies overlap by half at most."""
     height, width = example.shape[:2]
     found: list[tuple[int, int]] = []
     rows, columns = picture.shape[0] - height + 1, picture.shape[1] - width + 1
@@ -43,7 +58,7 @@ def exact_copies(example: Array, counted: Array | None, picture: Array, limit: i
                 keep = picture[y + dy, x + dx, tested] == example[dy, dx, tested]
             else:
                 found.append((int(x[0]), int(y[0])))
-                if len(found) >= (limit or _MOST_COPIES):
+                if len(found) >= (limit or settings.MAX_EXACT_COPIES):
                     return np.array(found)
                 keep = (2 * abs(x - x[0]) >= width) | (2 * abs(y - y[0]) >= height)
             x, y = x[keep], y[keep]

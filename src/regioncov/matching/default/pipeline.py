@@ -1,52 +1,46 @@
-"""The default matcher, on maps of covariance cells. This file puts its stages in order."""
+"""The default matcher: exact copies, then propose > vote > align > measure > score."""
 
-import functools
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ...cells.appearance import Appearance
-from ...cells.candidates import Candidates, Freedom
+from ...cells.candidates import Candidates, PoseRange
 from ...cells.example import Example
-from ...cells.proposals import Scanner, TemplateStore
-from ...cells.scene import Scene, as_scene
-from ...cells.suppression import distinct
+from ...cells.proposals import Proposer
+from ...cells.scene import as_scene
 from ...media.pictures import Picture
 from ...runtime.arrays import Floats, Progress, Singles
 from ..matches import Matches
-from . import odds
+from . import settings
+from .alignment import align
 from .context import Context
-from .exact import exact_copies
-from .judging import Judge
+from .differences import measure_differences
+from .evidence import Finalists, tabulate
+from .exact import exact_candidates
+from .explanation import Explanation, explain
+from .scoring import Weights, score, shipped_weights
+from .search import Search
+from .selection import Outline, Scored, as_matches, distinct_objects, score_finalists
+from .shortlist import Votes, finalist_count, ranked, usual_rank
+from .views import Views, examine_views
 
-_HAIR = 0.3  # Pixels by which a corner may move to give a round scale, angle or place.
 
-
-class CellMatcher:
+class DefaultMatcher:
     """An example, and what has been worked out from it."""
 
-    threshold = odds.THRESHOLD
+    threshold = settings.THRESHOLD
 
     def __init__(self, example: Example) -> None:
         self.example, self.appearance = example, Appearance(example)
         self.context = Context(*example.frame) if example.frame else None
-        self._templates: TemplateStore = {}
 
     def __reduce__(self) -> tuple[object, ...]:
-        return CellMatcher, (self.example,)
+        return DefaultMatcher, (self.example,)
 
-    @functools.cached_property
-    def _blurred(self) -> "CellMatcher | None":
-        picture = self.appearance.out_of_focus()
-        return None if picture is None else CellMatcher(Example(picture, None))
-
-    def _scanner(self, scene: Scene, freedom: Freedom) -> Scanner:
-        return Scanner(self.appearance, self._templates, scene, freedom)
-
-    def heatmap(self, picture: Picture, scales: Floats | None, angles: Floats | None) -> Singles:
-        return self._scanner(as_scene(picture), Freedom.of(scales, angles)).heatmap()
+    def begin(self, picture: Picture, scales: Floats | None, angles: Floats | None) -> Search:
+        return Search.of(self.appearance, as_scene(picture), PoseRange.of(scales, angles))
 
     def search(
         self,
@@ -57,89 +51,111 @@ class CellMatcher:
         threshold: float,
         progress: Progress | None,
     ) -> Matches:
-        scene, freedom = as_scene(picture), Freedom.of(scales, angles)
-        found = (
-            self._exact_copies(scene, limit) if freedom.allows_own_pose else Candidates.joined([])
-        )
-        enough = limit or math.inf
-        if self._count(found, math.inf, freedom) >= enough:
-            return self._placed(found, freedom)
-        scanner, judge = self._scanner(scene, freedom), Judge(self.appearance, scene, freedom)
-        wanted = math.inf if limit == 1 else odds.log_odds(threshold)
-        for scales in scanner.rounds():
-            work = scanner.tiles(scales)
-            peaks = _reported(scanner.peaks(work), len(work), progress)
-            accepted = 0
-            for batch in scanner.batches(peaks, several=limit != 1):
-                found = Candidates.joined([found, self._judged(judge, batch, wanted, found.top)])
-                before, accepted = accepted, self._count(found, wanted, freedom)
-                if accepted == before or accepted >= enough:
+        search = self.begin(picture, scales, angles)
+        found, _ = self._scored(search, limit, threshold, progress)
+        chosen = distinct_objects(Outline.of(self.appearance), found, threshold, limit)
+        matches = as_matches(search, self._placed(search, found[chosen]))
+        return replace(matches, best_score=float(np.fmax.reduce(found.poses.score, initial=0)))
+
+    def _scored(
+        self, search: Search, limit: int | None, threshold: float, progress: Progress | None
+    ) -> tuple[Scored, Finalists]:
+        """The exact copies, and then the finalists unless those copies settle the search."""
+        exact = Scored.exact(exact_candidates(search, limit))
+        only_exact = len(exact) and threshold > settings.MAX_INEXACT_SCORE
+        if only_exact or _has_enough(search, exact, limit):
+            return exact, Finalists.blank(0)
+        weights = shipped_weights()
+        finalists = self.examine(search, limit, weights, exact, progress)
+        return Scored.joined([exact, score_finalists(search, finalists, weights)]), finalists
+
+    def _placed(self, search: Search, chosen: Scored) -> Candidates:
+        if self.context and len(chosen) and not chosen.is_aligned[0]:
+            chosen.poses[:1] = self.context.steadied(search, chosen.poses[:1])
+        return chosen.poses
+
+    def examine(
+        self,
+        search: Search,
+        limit: int | None,
+        weights: Weights | None,
+        exact: Scored,
+        progress: Progress | None = None,
+    ) -> Finalists:
+        """Measure candidates until enough are sure. Without weights none is, as fitting needs."""
+
+        def is_done(finalists: Finalists) -> bool:
+            if weights is None or limit is None:
+                return False
+            found = Scored.joined([exact, score_finalists(search, finalists, weights)])
+            return _has_enough(search, found, limit)
+
+        proposer = Proposer(self.appearance, search.scene, search.poses)
+        finalists, usual = Finalists.blank(0), math.nan
+        for scales in proposer.rounds():
+            batches = proposer.batches(scales, several=limit != 1, progress=progress)
+            for number, proposals in enumerate(batches):
+                votes = ranked(search, proposals)
+                usual = usual if len(finalists) else usual_rank(search, votes)
+                votes = votes[: finalist_count(search, votes, several=limit != 1)]
+                batch = as_copies(search, votes, usual)
+                if number == 0 and not is_done(Finalists.joined([finalists, batch])):
+                    batch = self._as_views_too(search, batch)
+                earlier, finalists = finalists, Finalists.joined([finalists, batch])
+                if is_done(finalists):
+                    return finalists
+                if not _found_more(search, earlier, finalists, weights):
                     break
-            if self._count(found, odds.CONVINCING, freedom) >= enough:
-                break
-        if found.top < odds.CONVINCING and freedom.allows_own_pose and self._blurred:
-            found = Candidates.joined([found, self._blurred._as_blurred_copies(scene)])
-        return self._placed(found, freedom)
+        return finalists
 
-    def _count(self, found: Candidates, least: float, freedom: Freedom) -> int:
-        """How many different objects have at least these log-odds."""
-        return len(distinct(self._placed(found[found.score >= least], freedom).corners))
+    def _as_views_too(self, search: Search, batch: Finalists) -> Finalists:
+        best = np.s_[: settings.VIEWS]
+        batch.views[best] = examine_views(search, batch.votes.candidates[best])
+        if self.context:
+            views = batch.views.votes.candidates[best]
+            batch.reverse_lead[best] = self.context.reverse_leads(search, views)
+        return batch
 
-    def _exact_copies(self, scene: Scene, limit: int | None) -> Candidates:
-        if self.appearance.literal is None:
-            return Candidates.joined([])
-        pixels, counted = self.appearance.literal
-        # Copies may overlap, and up to three of four may then be suppressed.
-        corners = exact_copies(pixels, counted, scene.shown.pixels, limit and 4 * limit - 3)
-        x, y = (corners + self.appearance.tight_size / 2).T
-        ones = np.ones(len(x))
-        return Candidates(x, y, ones, 0 * ones, np.zeros(len(x), np.int64), math.inf * ones)
+    def heatmap(self, picture: Picture, scales: Floats | None, angles: Floats | None) -> Singles:
+        return Proposer(self.appearance, as_scene(picture), PoseRange.of(scales, angles)).heatmap()
 
-    def _judged(self, judge: Judge, batch: Candidates, wanted: float, to_beat: float) -> Candidates:
-        copies, views = judge.judge(batch, wanted, to_beat)
-        if self.context and len(views):
-            views = views.unlike(1.5 * self.appearance.size, len(views), math.inf, math.inf)
-            voter = judge.voter(int(views.view[0]), round(math.log2(views.scale[0])))
-            views = self.context.reranked(views, voter, judge.tone)
-            if self.appearance.mask is None:
-                views = self.context.steadied(views, judge.scene, judge.tone)
-        return Candidates.joined([copies, views])
-
-    def _as_blurred_copies(self, scene: Scene) -> Candidates:
-        """Cells feel a loss of focus strongly, so a blurred example is tried too, as it stands."""
-        batch = self._scanner(scene, Freedom.none()).first_batch()
-        copies = Judge(self.appearance, scene, Freedom.none()).judge(batch, math.inf, math.inf)[0]
-        return replace(copies, score=copies.score + odds.BLURRED)
-
-    def _placed(self, found: Candidates, freedom: Freedom) -> Matches:
-        """Matches of the whole example. A pose within a hair of a round one is taken for it."""
-        found, pixels = found.best(), max(_HAIR, self.appearance.side / 1500)
-        hair = pixels / (math.hypot(*self.appearance.size) / 2)
-        scale, degrees = found.scale, np.degrees(found.radians).round(9)
-        powers, quarters = 2 ** np.rint(np.log2(scale)), 90 * np.rint(degrees / 90)
-        if freedom.scales is None:
-            scale = np.where(np.abs(scale / powers - 1) < hair, powers, scale)
-        if freedom.radians is None:
-            degrees = np.where(np.abs(degrees - quarters) < math.degrees(hair), quarters, degrees)
-        found = replace(found, scale=scale, radians=np.radians(degrees)).moved(
-            *self.appearance.offset
-        )
-        centers, sizes = (
-            np.column_stack([found.x, found.y]),
-            np.outer(scale, self.appearance.full_size),
-        )
-        halves = np.where(degrees[:, None] % 180 == 0, sizes, sizes[:, ::-1]) / 2
-        whole = np.rint(centers - halves) + halves
-        near = (degrees == quarters)[:, None] & (np.abs(centers - whole) < pixels)
-        return Matches.placed(
-            np.where(near, whole, centers), sizes, odds.score(found.score), scale, degrees
+    def explain(
+        self,
+        picture: Picture,
+        scales: Floats | None,
+        angles: Floats | None,
+        threshold: float,
+        origin: Floats,
+    ) -> Explanation:
+        search = self.begin(picture, scales, angles)
+        found, finalists = self._scored(search, 1, 0, None)
+        best = distinct_objects(Outline.of(self.appearance), found, 0, 1)
+        return explain(
+            search, self._placed(search, found[best]), finalists, best, threshold, origin
         )
 
 
-def _reported(
-    peaks: Iterator[Candidates], total: int, progress: Progress | None
-) -> Iterator[Candidates]:
-    for done, part in enumerate(peaks, 1):
-        if progress:
-            progress(done, total)
-        yield part
+def as_copies(search: Search, votes: Votes, usual: float) -> Finalists:
+    """Align and measure. They have not been looked at as changed views yet."""
+    alignment, count = align(search, votes.candidates), len(votes)
+    differences = measure_differences(search, alignment.candidates, alignment.defocus)
+    unseen = Views.blank(count), np.zeros(count)
+    return Finalists(votes, np.full(count, usual), alignment, differences, *unseen)
+
+
+def _has_enough(search: Search, found: Scored, limit: int | None) -> bool:
+    sure = distinct_objects(Outline.of(search.appearance), found, settings.SURE, limit)
+    return len(sure) == limit
+
+
+def _found_more(
+    search: Search, earlier: Finalists, finalists: Finalists, weights: Weights | None
+) -> bool:
+    """Whether the last batch had a new copy or twin, so that the next may have another."""
+    promising = finalists.alignment.agreement.edges > settings.TWIN_EDGES
+    if weights is not None:
+        promising |= score(tabulate(search, finalists), weights).copy > settings.THRESHOLD
+    rows = np.flatnonzero(promising)
+    places = replace(finalists.alignment.candidates[rows], score=-rows.astype(np.float64))
+    kept = places.distinct(search.appearance.size, None, math.inf, math.inf)
+    return bool((rows[kept] >= len(earlier)).any())

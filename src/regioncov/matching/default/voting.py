@@ -13,31 +13,27 @@ import numpy as np
 from ...cells.appearance import Appearance, Tone
 from ...cells.candidates import Candidates
 from ...cells.descriptor import CELL, SIZE, STRIDE, cell_maps, mirror, project, with_margin
-from ...cells.scene import BLUR, FINEST_BLUR, Scene
+from ...cells.sampling import blur_at
+from ...cells.scene import Scene
 from ...runtime.arrays import Floats, Ints, Singles, aligned, round_up
-from ...runtime.blocks import LANES
 from ...runtime.compiling import kernel
 from ...runtime.elementary import maximum
 from ...runtime.lanes import full, lanes, sqrt, sum_lanes, where
 from ...runtime.pool import for_slices
-from ...runtime.products import ROWS, row_products
+from ...runtime.products import ROWS, SINGLES, row_products
+from . import settings
+from .search import Search
 
-FINE_SIDE = 42
-
-_MIRROR_SHARE = 0.8
-_LEAST_COMMONNESS = 0.02
-_PER_VOTER = 0.03  # Each cell near the candidate that makes a choice makes that choice commoner.
-_PEAK_SHARE = 0.5
 _BATCH = 6
 
-_REACH = 7
+_REACH = settings.VOTE_REACH
 _KERNEL_WIDTH = 2 * _REACH + 2
 _FALLOFF = 1 / (1 + np.hypot(*np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 2]) / 2)
 _KERNEL = (np.maximum(_FALLOFF - 0.2, 0) / 0.8).astype(np.float32)
 """How much a vote counts for the windows near its own."""
 
 
-class Ballot(NamedTuple):
+class Codebook(NamedTuple):
     """The example's cells that may be voted for."""
 
     cells: Singles
@@ -48,24 +44,26 @@ class Ballot(NamedTuple):
 
 
 class Voter:
-    """One view of the example, whitened for a picture at about one scale."""
+    """One rendering of the example, whitened for a picture at about one scale."""
 
     def __init__(
-        self, appearance: Appearance, view: int, scale: float, scene: Scene, tone: Tone
+        self, appearance: Appearance, rendering: int, scale: float, scene: Scene, tone: Tone
     ) -> None:
         size = appearance.size
-        extent = max(min(max(appearance.side, FINE_SIDE / 3), 3 * size.min()), size.max() / 7)
-        self.scene, self.spacing = scene, float(extent / FINE_SIDE)
+        extent = max(
+            min(max(appearance.side, settings.FINE_SIDE / 3), 3 * size.min()), size.max() / 7
+        )
+        self.scene, self.spacing = scene, float(extent / settings.FINE_SIDE)
         self.colours = scene.pyramid.colours(grey=tone.grey)
         # Whichever of the two has fewer pixels sets how sharply both are seen.
-        self.blur = max(BLUR * self.spacing, FINEST_BLUR, FINEST_BLUR / scale)
+        self.blur = float(max(blur_at(self.spacing), blur_at(self.spacing * scale) / scale))
         columns, rows = np.maximum(np.rint((size / self.spacing - CELL) / STRIDE) + 1, 1)
         self.shape = int(rows), int(columns)
         self.statistics = scene.statistics(self.spacing * scale, tone.grey, per_octave=2)
         raw, weights = (
             part[0]
             for part in appearance.cells(
-                view, self.spacing, self.blur, np.zeros(1), self.shape, tone
+                rendering, self.spacing, self.blur, np.zeros(1), self.shape, tone
             )
         )
         self.weights: Singles = weights if weights.any() else np.ones_like(weights)
@@ -73,7 +71,9 @@ class Voter:
 
         # Things are often seen from the other side, so the mirror image counts for something.
         weights, cells = self.weights, self._cells[:SIZE]
-        template = weights * (cells + _MIRROR_SHARE * weights[:, ::-1] * self._mirrored[:SIZE])
+        template = weights * (
+            cells + settings.MIRROR_SHARE * weights[:, ::-1] * self._mirrored[:SIZE]
+        )
         length = np.sqrt((weights * self._cells[SIZE]).sum())
         own = max(float((template * cells).sum()), 0.5 * length**2)
         self._template = np.concatenate([template * np.float32(length / own), weights[None]])
@@ -82,14 +82,14 @@ class Voter:
         return project(raw.reshape(SIZE + 1, -1), self.statistics.whitening).reshape(raw.shape)
 
     @functools.cached_property
-    def _ballot(self) -> Ballot:
-        return self._ballot_of(self._cells, self.weights)
+    def _codebook(self) -> Codebook:
+        return self._codebook_of(self._cells, self.weights)
 
     @functools.cached_property
-    def _mirrored_ballot(self) -> Ballot:
-        return self._ballot_of(self._mirrored, self.weights[:, ::-1])
+    def _mirrored_codebook(self) -> Codebook:
+        return self._codebook_of(self._mirrored, self.weights[:, ::-1])
 
-    def _ballot_of(self, cell_map: Singles, weights: Singles) -> Ballot:
+    def _codebook_of(self, cell_map: Singles, weights: Singles) -> Codebook:
         used = np.flatnonzero(weights)
         padded = np.resize(used, round_up(len(used), ROWS))  # A repeat never beats its original.
         flat = cell_map.reshape(SIZE + 1, -1)
@@ -97,9 +97,11 @@ class Voter:
         counts = np.bincount(
             nearest_cells(self.statistics.whitened, cells, lengths2)[0], minlength=len(cells)
         )
-        commonness = (counts / counts.sum() * len(used) + _LEAST_COMMONNESS).astype(np.float32)
+        commonness = (counts / counts.sum() * len(used) + settings.MIN_COMMONNESS).astype(
+            np.float32
+        )
         shares = weights.ravel()[padded] / (weights.sum() * np.sqrt(lengths2))
-        return Ballot(
+        return Codebook(
             cells, lengths2, np.column_stack(np.divmod(padded, self.shape[1])), shares, commonness
         )
 
@@ -122,7 +124,7 @@ class Voter:
         product = maps[:, 0] * maps[:, 1]
         flat, each = product.reshape(len(product), -1), np.arange(len(product))
         peak = flat.argmax(axis=1)
-        mass = np.maximum(product - _PEAK_SHARE * flat[each, peak][:, None, None], 0)
+        mass = np.maximum(product - settings.PEAK_SHARE * flat[each, peak][:, None, None], 0)
         offsets = STRIDE * self.spacing * np.arange(-margin, margin + 1)
         u, v = (mass.sum(axis=axis) @ offsets / mass.sum(axis=(1, 2)) for axis in (1, 2))
         return candidates.moved(u, v), maps.reshape(len(maps), 2, -1)[each, :, peak]
@@ -130,29 +132,30 @@ class Voter:
     def _maps(self, candidates: Candidates, margin: int, mirrored: bool) -> Singles:
         (rows, columns), shifts = self.shape, 2 * margin + 1
         stride = columns + 2 * margin
-        template = aligned(SIZE + 1, round_up(rows * stride, LANES), dtype=np.float32, zero=True)
+        template = aligned(SIZE + 1, round_up(rows * stride, SINGLES), dtype=np.float32, zero=True)
         template[:, : rows * stride].reshape(SIZE + 1, rows, stride)[:, :, :columns] = (
             self._template
         )
-        ballots = [
-            (self._ballot, 1.0),
-            *([(self._mirrored_ballot, _MIRROR_SHARE)] if mirrored else []),
+        codebooks = [
+            (self._codebook, 1.0),
+            *([(self._mirrored_codebook, settings.MIRROR_SHARE)] if mirrored else []),
         ]
         result = np.zeros((len(candidates), 2, shifts, shifts), np.float32)
 
         def work(part: slice) -> None:
             patches = self.patches(candidates[part], margin)
             _correlate(with_margin(patches), patches.shape, template, result[part])
-            urn = np.empty((shifts + 2 * _REACH, shifts + _KERNEL_WIDTH), np.float32)
-            choices = np.empty((3, patches[0, 0].size + LANES), np.float32)
-            for ballot, share in ballots:
+            accumulator = np.empty((shifts + 2 * _REACH, shifts + _KERNEL_WIDTH), np.float32)
+            choices = np.empty((3, patches[0, 0].size + SINGLES), np.float32)
+            for codebook, share in codebooks:
                 _vote(
                     patches,
-                    *ballot,
+                    *codebook,
+                    settings.COMMONNESS_PER_VOTE,
                     np.float32(share) * _KERNEL,
                     _block(),
                     choices,
-                    urn,
+                    accumulator,
                     result[part],
                 )
 
@@ -160,15 +163,24 @@ class Voter:
         return result
 
 
+def voter_for(search: Search, rendering: int, octave: float) -> Voter:
+    if (key := (Voter, rendering, octave)) not in search.cache:
+        search.cache[key] = Voter(
+            search.appearance, rendering, 2**octave, search.scene, search.tone
+        )
+    voter: Voter = search.cache[key]
+    return voter
+
+
 def _block() -> Singles:
-    return aligned(SIZE + 1, LANES, dtype=np.float32)
+    return aligned(SIZE + 1, SINGLES, dtype=np.float32)
 
 
 def nearest_cells(planes: Singles, cells: Singles, lengths2: Singles) -> tuple[Ints, Singles]:
     """For each column of (SIZE + 1, n) planes: the nearest cell, and its length along that."""
     count = planes.shape[1]
-    if count < LANES or not planes.flags.c_contiguous:
-        planes = np.pad(planes, ((0, 0), (0, -count % LANES)), mode="edge")
+    if count < SINGLES or not planes.flags.c_contiguous:
+        planes = np.pad(planes, ((0, 0), (0, -count % SINGLES)), mode="edge")
     choices = np.empty((3, planes.shape[1]), np.float32)
     _choose(planes, cells, lengths2, _block(), choices)
     return choices[0, :count].astype(np.int64), choices[1, :count]
@@ -178,9 +190,9 @@ def nearest_cells(planes: Singles, cells: Singles, lengths2: Singles) -> tuple[I
 def _choose(
     planes: Singles, cells: Singles, lengths2: Singles, block: Singles, choices: Singles
 ) -> None:
-    source, held, chosen = lanes(planes, LANES), lanes(block, LANES), lanes(choices, LANES)
-    for start in range(0, planes.shape[1], LANES):
-        first = max(min(start, planes.shape[1] - LANES), 0)
+    source, held, chosen = lanes(planes, SINGLES), lanes(block, SINGLES), lanes(choices, SINGLES)
+    for start in range(0, planes.shape[1], SINGLES):
+        first = max(min(start, planes.shape[1] - SINGLES), 0)
         for entry in range(SIZE + 1):
             held[entry] = source[entry, first]
         best, index, dot = full(held, -np.inf), full(held, 0.0), full(held, 0.0)
@@ -199,9 +211,9 @@ def _correlate(
     patches: Singles, shape: tuple[int, ...], template: Singles, result: Singles
 ) -> None:
     """The template has the patch's row length, so each shift is one flat dot product."""
-    weights, plane, columns = lanes(template, LANES), shape[2] * shape[3], shape[3]
+    weights, plane, columns = lanes(template, SINGLES), shape[2] * shape[3], shape[3]
     for index in range(shape[0]):
-        patch, out = lanes(patches[index * shape[1] * plane :], LANES), result[index, 0]
+        patch, out = lanes(patches[index * shape[1] * plane :], SINGLES), result[index, 0]
         for y in range(0, len(out), 3):  # Three rows of shifts share each load of the template.
             for x in range(len(out)):
                 a = b = c = full(patch, 0.0)
@@ -213,7 +225,7 @@ def _correlate(
                             sum_lanes(c),
                         )
                         a = b = c = full(patch, 1e-9)
-                    for k in range(0, template.shape[1], LANES):
+                    for k in range(0, template.shape[1], SINGLES):
                         weight, at = weights[entry, k], entry * plane + k + y * columns + x
                         a += weight * patch[at]
                         b += weight * patch[at + columns]
@@ -231,29 +243,30 @@ def _vote(
     places: Ints,
     shares: Singles,
     commonness: Singles,
+    per_vote: float,
     softening: Singles,
     block: Singles,
     choices: Singles,
-    urn: Singles,
+    accumulator: Singles,
     result: Singles,
 ) -> None:
     _, _, rows, columns = patches.shape
     chosen, likeness, nearby = choices[0], choices[1], choices[2]
     for index in range(len(patches)):
         _choose(patches[index].reshape(SIZE + 1, -1), cells, lengths2, block, choices)
-        urn[:], nearby[:] = 0, 0
+        accumulator[:], nearby[:] = 0, 0
         for k in range(rows * columns):
-            nearby[int(chosen[k])] += _PER_VOTER
+            nearby[int(chosen[k])] += per_vote
         for row in range(rows):
             for column in range(columns):
                 k = row * columns + column
                 cell = int(chosen[k])
                 y, x = row - places[cell, 0] + _REACH, column - places[cell, 1] + _REACH
-                if 0 <= y < urn.shape[0] and 0 <= x < urn.shape[1]:
-                    urn[y, x] += (
+                if 0 <= y < accumulator.shape[0] and 0 <= x < accumulator.shape[1]:
+                    accumulator[y, x] += (
                         shares[cell] * likeness[k] / np.sqrt(commonness[cell] + nearby[cell])
                     )
-        votes, soft = lanes(urn, _KERNEL_WIDTH), lanes(softening, _KERNEL_WIDTH)
+        votes, soft = lanes(accumulator, _KERNEL_WIDTH), lanes(softening, _KERNEL_WIDTH)
         for y in range(result.shape[2]):
             for x in range(result.shape[3]):
                 total = full(votes, 0.0)

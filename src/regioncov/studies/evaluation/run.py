@@ -11,7 +11,8 @@ from typing import Literal
 import numpy as np
 
 from ...estimators.estimating import check_estimator, suits
-from ...matching.finder import Finder, check_selection
+from ...matching.finder import Finder
+from ...matching.options import check_selection
 from ...media.writing import protect_inputs
 from ...runtime.arrays import Progress, distinct_values
 from ..journal import file_digest, key_of, run_jobs

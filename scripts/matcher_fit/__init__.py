@@ -1,0 +1,1 @@
+"""Fitting the default matcher's score: its form, the labels, the loss and the report."""
