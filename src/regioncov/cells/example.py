@@ -21,6 +21,8 @@ class Example:
     """The caller's mask, from 0 to 1, without the alpha."""
     frame: tuple[Picture, tuple[int, int, int, int]] | None = None
     """A copy of the picture around a `box`, and the box in it."""
+    label: str = ""
+    """The name of the thing that it shows, where several things compete."""
 
     @classmethod
     def cut(cls, whole: Picture, box: ArrayLike | None, mask: ArrayLike | None) -> "Example":

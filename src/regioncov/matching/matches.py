@@ -1,22 +1,25 @@
 """The result of a search."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import html
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..cells.candidates import rectangles
 from ..media.drawing import displayable, draw_outlines
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Floats
 
+_COLUMNS = ("corners", "score", "scale", "angle", "label")
 _SHOWN = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Matches:
-    """Places where an example was found, best first, as parallel float64 arrays.
+    """Places where an example was found, best first, as parallel arrays.
 
     Indexing and iterating give `Matches` again, so `matches[0].xyxy` has the shape (1, 4).
 
@@ -32,6 +35,8 @@ class Matches:
         Degrees anticlockwise, above -180 and up to 180.
     best_score : float
         The best score seen, even when it was under the threshold.
+    label : (n,) str
+        The name of the example or the class, and "" where there is none.
     """
 
     corners: Floats
@@ -39,16 +44,35 @@ class Matches:
     scale: Floats
     angle: Floats
     best_score: float
+    label: Array = field(default_factory=lambda: np.array(""))
+
+    def __post_init__(self) -> None:
+        labels = np.broadcast_to(np.asarray(self.label, str), len(self)).copy()
+        object.__setattr__(self, "label", labels)
 
     @classmethod
     def placed(
-        cls, center: Floats, size: Floats, score: Floats, scale: Floats, angle: Floats
+        cls,
+        center: Floats,
+        size: Floats,
+        score: Floats,
+        scale: Floats,
+        angle: Floats,
+        label: ArrayLike = "",
     ) -> "Matches":
         """Sort and wrap rectangles given by their centres and their sizes before turning."""
         corners = rectangles(center, size, np.radians(angle))
         angle = 180.0 - (180.0 - angle) % 360
-        unsorted = cls(corners, score, scale, angle, float(score.max(initial=0)))
-        return unsorted[np.argsort(-score, kind="stable")]
+        best = float(score.max(initial=0))
+        return cls.joined([cls(corners, score, scale, angle, best, np.asarray(label))])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Matches"]) -> "Matches":
+        """Put the matches of several searches together, best first."""
+        parts = parts or [cls.none()]
+        columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
+        unsorted = cls(**columns, best_score=max(part.best_score for part in parts))
+        return unsorted[np.argsort(-unsorted.score, kind="stable")]
 
     @classmethod
     def none(cls) -> "Matches":
@@ -70,9 +94,7 @@ class Matches:
 
     def __getitem__(self, index: Any) -> "Matches":
         chosen = np.atleast_1d(np.arange(len(self))[index])
-        parts = (self.corners, self.score, self.scale, self.angle)
-        corners, score, scale, angle = (part[chosen] for part in parts)
-        return Matches(corners, score, scale, angle, self.best_score)
+        return replace(self, **{name: getattr(self, name)[chosen] for name in _COLUMNS})
 
     def __iter__(self) -> Iterator["Matches"]:
         return (self[index] for index in range(len(self)))
@@ -81,27 +103,29 @@ class Matches:
         if not len(self):
             return f"<Matches: none, best score {self.best_score:.3f}>"
         box = ", ".join(f"{value:.0f}" for value in self.xyxy[0])
+        name = f" {str(self.label[0])!r}" if self.label[0] else ""
         return (
-            f"<Matches: {len(self)}, best at ({box}) with score {self.score[0]:.3f}, "
+            f"<Matches: {len(self)}, best{name} at ({box}) with score {self.score[0]:.3f}, "
             f"scale {self.scale[0]:.2f}, angle {self.angle[0]:.0f}>"
         )
 
     def _repr_html_(self) -> str:
         """A table, for notebooks."""
-        titles = "".join(
-            f"<th>{title}</th>" for title in ("x0", "y0", "x1", "y1", "score", "scale", "angle")
-        )
+        places = {"x0": 0, "y0": 0, "x1": 0, "y1": 0, "score": 3, "scale": 2, "angle": 0}
         values = np.column_stack([self.xyxy, self.score, self.scale, self.angle])[:_SHOWN]
-        row = (
-            "<tr>"
-            + "".join(f"<td>{{:z.{places}f}}</td>" for places in (0, 0, 0, 0, 3, 2, 0))
-            + "</tr>"
-        )
-        rows = "".join(row.format(*match) for match in values)
+        table = [list(map("{:z.{}f}".format, match, places.values())) for match in values]
+        titles = "".join(f"<th>{title}</th>" for title in places)
+        if any(self.label):
+            titles += "<th>label</th>"
+            table = [
+                [*row, html.escape(name)] for row, name in zip(table, self.label, strict=False)
+            ]
+        rows = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in table)
         caption = f"Matches: {len(self)}; best score {self.best_score:.3f}"
         return f"<table><caption>{caption}</caption><tr>{titles}</tr>{rows}</table>"
 
     def draw(self, image: PictureLike) -> Array:
         """Return an 8-bit RGB copy of the picture with the matches and their scores on it."""
-        labels = [f"{score:.3f}" for score in self.score]
+        pairs = zip(self.label, self.score, strict=True)
+        labels = [f"{name} {score:.3f}".strip() for name, score in pairs]
         return draw_outlines(displayable(as_picture(image)), self.corners, labels)
