@@ -17,8 +17,8 @@ from rich.progress import track
 import regioncov as rc
 from regioncov.cells.candidates import Candidates
 from regioncov.matching import default
-from regioncov.matching.default.pipeline import as_copies
-from regioncov.matching.default.selection import Scored
+from regioncov.matching.default.inquiry import Inquiry, as_copies
+from regioncov.matching.default.pipeline import examine_round
 from regioncov.matching.default.shortlist import ranked, usual_rank
 
 from . import matcher_cases
@@ -46,9 +46,12 @@ def labelled_searches(job):
         options = dict(case.options)
         poses = [options.pop(name, None) for name in ("scales", "angles")]
         matcher = rc.Finder(case.example, **options).matcher
-        search = matcher.begin(rc.Scene(case.picture), *poses)
+        (search,) = matcher.begin(rc.Scene(case.picture), *poses)
         if case.places is None:
-            finalists = matcher.examine(search, case.limit, None, Scored.none())
+            inquiry = Inquiry(search, matcher.contexts[0], case.limit, None, Candidates.blank(0))
+            for number in range(len(inquiry.proposer.rounds())):
+                examine_round([inquiry], number)
+            finalists = inquiry.finalists
         else:
             finalists = compared(search, case.places)
         if len(finalists):

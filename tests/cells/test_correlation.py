@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import regioncov as rc
 from regioncov.cells.correlation import correlate, local_maxima, padded_cells, parabola_peak
-from regioncov.cells.templates import Templates, Tile
+from regioncov.cells.templates import Filters, Template, Tile
 from tests.helpers import photo
 
 sides = st.tuples(st.integers(1, 9), st.integers(1, 40))
@@ -24,11 +24,11 @@ def test_a_filters_responses_are_scipys_correlation(seed, shifts, size):
 
 def test_the_best_upright_and_rotated_templates():
     scene = rc.Scene(photo("chelsea"))
-    appearance = rc.Finder(photo("chelsea")[85:145, 135:205]).matcher.appearance
+    appearance = rc.Finder(photo("chelsea")[85:145, 135:205]).matcher.appearances[0]
     radians = np.radians([0, 40, 90, 200, 300])
-    templates = Templates(appearance, 0, 4.0, radians, appearance.tone_for(scene))
-    (tile,) = Tile.covering(scene, 1.0, templates)
-    scores, radius = tile.correlate(scene, grey=False)[0], templates.radius
+    templates = Filters([Template(appearance, 0, 4.0, radians, appearance.tone_for(scene))])
+    (tile,) = Tile.covering(scene, 4.0, False, [templates])
+    scores, radius = next(tile.correlate(scene))[0], templates.radius
     taps, places, starts = templates.bank(scene.coarse_whitening(4.0, False))
     for row, column in [(14, 21), (20, 30)]:
         around = [range(middle - radius, middle + radius + 1) for middle in (row, column)]

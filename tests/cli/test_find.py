@@ -190,3 +190,41 @@ def test_stops_cleanly(run, how, status):
     drawn = [rc.read_image(path).shape for path in Path("found").iterdir()]
     assert 0 < len(drawn) < 300
     assert set(drawn) == {(256, 256, 3)}
+
+
+def test_a_box_given_twice_cuts_two_examples(run):
+    boxes = ["--box", "85,41,133,77", "--box", "10,10,50,40"]
+    done = run("find", "scene.png", "scene.png", *boxes, "--all", "--json")
+    found = sorted(json.loads(line)["xyxy"] for line in done.stdout.splitlines())
+    assert found == [[10, 10, 50, 40], [85, 41, 133, 77]]
+
+
+def named_folder():
+    Path("names/=thing").mkdir(parents=True)
+    shutil.copy("example.png", "names/=thing/one.png")
+    shutil.copy("example.png", "names/=thing/two.png")
+    shutil.copy(EXAMPLES / "spoon.jpg", "names/spoon.jpg")
+
+
+def test_labels_come_from_stems_and_subfolders(run):
+    named_folder()
+    header, row = run("find", "names", "scene.png", "--labels", "--all").stdout.splitlines()
+    assert (header.split()[-2:], row.split()[-2:]) == (["label", "image"], ["=thing", "scene.png"])
+    record = json.loads(run("find", "names", "scene.png", "--labels", "--json").stdout)
+    assert (record["label"], record["example"]) == ("=thing", "names")
+    assert "needs a folder" in run("find", "example.png", "scene.png", "--labels").stderr
+
+
+def test_counts_include_zeros(run):
+    named_folder()
+    Image.new("RGB", (90, 90)).save("blank.png")
+    done = run("find", "names", "scene.png", "blank.png", "--labels", "--count", "--csv")
+    assert list(csv.reader(io.StringIO(done.stdout))) == [
+        ["image", "count", "label"],
+        ["scene.png", "1", "'=thing"],
+        ["scene.png", "0", "spoon"],
+        ["blank.png", "0", "'=thing"],
+        ["blank.png", "0", "spoon"],
+    ]
+    done = run("find", "example.png", "blank.png", "--count")
+    assert (done.stdout.split(), done.exit_code) == (["count", "image", "0", "blank.png"], 1)

@@ -21,7 +21,7 @@ from regioncov.matching.default.warping import warped
 from tests.helpers import photo
 
 MATCHER = rc.Finder(photo("chelsea")[85:145, 135:205]).matcher
-SEARCH = MATCHER.begin(rc.Scene(photo("chelsea")), None, None)
+SEARCH = MATCHER.begin(rc.Scene(photo("chelsea")), None, None)[0]
 
 
 def one_at(x, y, scale=1.0, radians=0.0):
@@ -73,7 +73,7 @@ def test_alignment_recovers_the_pose_and_agreement_is_a_correlation():
 @pytest.mark.parametrize("blur", [1.5, 3])
 def test_alignment_measures_the_defocus_and_differences_the_contrast(blur):
     picture = scipy.ndimage.gaussian_filter(photo("chelsea"), (blur, blur, 0)) // 2
-    search = MATCHER.begin(rc.Scene(picture), None, None)
+    search = MATCHER.begin(rc.Scene(picture), None, None)[0]
     alignment = align(search, one_at(172, 114))
     assert np.sqrt(alignment.defocus[0]) == pytest.approx(blur, rel=0.25)
     differences = measure_differences(search, alignment.candidates, alignment.defocus)

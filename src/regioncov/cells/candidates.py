@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..runtime.arrays import Floats, Ints
+from ..spd.neighbors import smallest
 from . import settings
 from .suppression import suppress
 
@@ -96,9 +97,13 @@ class Candidates(Table):
 
     def distinct(self, size: Floats, count: int | None, octaves: float, radians: float) -> Ints:
         """The indices of the best `count`, less any that is near a better one in every way."""
-        order = np.argsort(-self.score, kind="stable")
-        nearness = (settings.SAME_PLACE, octaves, radians)
-        return order[suppress(self[order].corners(size), count, nearness=nearness)]
+        nearness, enough = (settings.SAME_PLACE, octaves, radians), 4 * (count or len(self))
+        while True:  # The best few nearly always hold enough distinct ones.
+            order = smallest(-self.score, enough)
+            kept = order[suppress(self[order].corners(size), count, nearness=nearness)]
+            if len(kept) == count or enough >= len(self):
+                return kept
+            enough *= 4
 
 
 @dataclass(frozen=True)

@@ -49,12 +49,13 @@ def correlate(cells: Singles, taps: Singles, shape: tuple[int, int]) -> Singles:
 def best_correlations(
     cells: Singles, bank: FilterBank, bounds: Floats, kinds: Ints, shape: tuple[int, int]
 ) -> tuple[Singles, Singles]:
-    """At each shift, the best normalised correlation of each of two kinds of filter, and whose.
+    """At each shift, the best normalised correlation of each kind of filter, and whose.
 
     A filter counts only at the shifts within its row of `bounds`: left, top, right, bottom.
     """
     width = round_up(shape[1], SINGLES)
-    scores, which = aligned(2, 2, shape[0], width + SINGLES, dtype=np.float32, zero=True)
+    size = int(kinds.max()) + 1, shape[0], width + SINGLES
+    scores, which = aligned(2, *size, dtype=np.float32, zero=True)
     offsets, ramp = bank.places @ np.array([cells.shape[2], 1]), np.arange(width, dtype=np.float32)
     _correlate_best(cells, bank.taps, offsets, bank.starts, bounds, kinds, ramp, scores, which)
     return scores, which

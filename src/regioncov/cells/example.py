@@ -25,7 +25,9 @@ class Example:
     """The name of the thing that it shows, where several things compete."""
 
     @classmethod
-    def cut(cls, whole: Picture, box: ArrayLike | None, mask: ArrayLike | None) -> "Example":
+    def cut(
+        cls, whole: Picture, box: ArrayLike | None, mask: ArrayLike | None, *, framed: bool = True
+    ) -> "Example":
         bounds = (0, 0, whole.width, whole.height) if box is None else pixel_box(box, whole, "box")
         crop = whole.with_pixels(whole.cropped(bounds).pixels.copy())
         if min(crop.width, crop.height) < MIN_SIDE:
@@ -34,7 +36,7 @@ class Example:
                 f"It needs {MIN_SIDE} each way."
             )
         weights = None if mask is None else _checked_mask(mask, whole, bounds)
-        if crop.pixels.shape == whole.pixels.shape:
+        if not framed or crop.pixels.shape == whole.pixels.shape:
             return cls(crop, weights)
         reach = round(_SURROUNDINGS * (crop.width * crop.height) ** 0.5)
         left, top = max(bounds[0] - reach, 0), max(bounds[1] - reach, 0)

@@ -1,8 +1,10 @@
-"""The first stage: correlate the example's coarse cells everywhere, and propose the peaks."""
+"""The first stage: correlate examples' coarse cells everywhere, and propose the peaks."""
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,11 +15,13 @@ from .appearance import Appearance
 from .candidates import Candidates, PoseRange
 from .descriptor import STRIDE
 from .scene import Scene
-from .templates import Templates, Tile, coarse_spacing, every_angle
+from .templates import Filters, Template, Tile, coarse_spacing, every_angle
 
-_CACHED_TEMPLATES = 24
+_CACHED_TEMPLATES = 64
 _TILES_BETWEEN_PRUNINGS = 100
 _LARGEST_GROWTH = 8
+
+Kept = TypeVar("Kept")
 
 
 class Proposer:
@@ -39,32 +43,61 @@ class Proposer:
         return [scales[scales <= 1.1 * largest] for scales in (usual, further)]
 
     def batches(
-        self, scales: Floats, *, several: bool, progress: Progress | None = None
+        self, peaks: Candidates, *, several: bool, effort: float = 1
     ) -> Iterator[Candidates]:
-        """Proposals in growing batches, likeliest first. For a single match there is one batch."""
-        kinds = _by_kind(self._peaks(scales, progress))
-        queues = [self._queue(kind, kinds, several) for kind in kinds]
+        """Proposals in growing batches, likeliest first. For a single match there is one batch.
+
+        `effort` is the share of the usual number in a batch, ties aside.
+        """
+        kinds = _by_kind(peaks)
+        queues = [self._queue(kind, kinds, several, effort) for kind in kinds]
         taken, growth = 0, 1
-        while any(len(queue) > taken * count for queue, count in queues):
-            yield Candidates.joined([q[taken * n : (taken + growth) * n] for q, n in queues])
+        while queues and taken * min(count for _, count in queues) < settings.MAX_PROPOSALS:
+            parts = [self._distinct(q, (taken + growth) * n)[taken * n :] for q, n in queues]
+            if not len(batch := Candidates.joined(parts)):
+                return
+            yield batch
             if not several:
                 return
             taken, growth = taken + growth, min(taken + growth, _LARGEST_GROWTH)
 
     def first_batch(self) -> Candidates:
-        return next(self.batches(self.rounds()[0], several=False), Candidates.blank(0))
+        (peaks,) = find_peaks([self], [self.rounds()[0]])
+        return next(self.batches(peaks, several=False), Candidates.blank(0))
 
     def heatmap(self) -> Singles:
         """The best correlation of a window centred on each pixel, over the first round's scales."""
         heat = np.zeros((self.scene.height, self.scene.width), np.float32)
-        tiles = self._tiles(self.rounds()[0])
-        maps = imap(lambda tile: tile.correlate(self.scene, self.tone.grey)[0].max(axis=0), tiles)
-        for tile, scores in zip(tiles, maps, strict=True):
+        tiles = [tile for tile, _ in _tiles([self], [self.rounds()[0]])]
+
+        def best(tile: Tile) -> Singles:
+            scores: Singles = np.vstack([maps for maps, _ in tile.correlate(self.scene)]).max(0)
+            return scores
+
+        for tile, scores in zip(tiles, imap(best, tiles), strict=True):
             rows, down = _nearest_cells(tile.rows, STRIDE * tile.spacing, self.scene.height)
             columns, across = _nearest_cells(tile.columns, STRIDE * tile.spacing, self.scene.width)
             part = heat[rows, columns]
             np.maximum(part, np.minimum(scores[down + 1][:, across + 1], 1), out=part)
         return heat
+
+    def template(self, rendering: int, scale: float) -> Template:
+        appearance, given = self.appearance, self.poses.radians
+        spacing = coarse_spacing(appearance, rendering, scale)
+        radians = every_angle(appearance, spacing) if given is None else given
+        return self.cached(
+            (rendering, spacing, radians.tobytes(), self.tone),
+            lambda: Template(appearance, rendering, spacing, radians, self.tone),
+        )
+
+    def cached(self, key: object, make: Callable[[], Kept]) -> Kept:
+        cache = self.appearance.cache
+        value: Kept | None = cache.get(key)
+        if value is None:
+            if len(cache) > _CACHED_TEMPLATES:
+                cache.clear()
+            value = cache[key] = make()
+        return value
 
     def _largest_scale(self) -> float:
         given = self.poses.radians
@@ -74,62 +107,89 @@ class Proposer:
         across, down = cosine * width + sine * height, sine * width + cosine * height
         return float(np.minimum(self.scene.width / across, self.scene.height / down).max())
 
-    def _tiles(self, scales: Floats) -> list[Tile]:
-        return [
-            tile
-            for scale in scales.tolist()
-            for rendering in self.appearance.rendering_indices()
-            for tile in Tile.covering(self.scene, scale, self._templates(rendering, scale))
-        ]
-
-    def _templates(self, rendering: int, scale: float) -> Templates:
-        appearance, radians, cache = self.appearance, self.poses.radians, self.appearance.cache
-        spacing = coarse_spacing(appearance, rendering, scale)
-        key = (rendering, spacing, None if radians is None else radians.tobytes(), self.tone)
-        templates: Templates | None = cache.get(key)
-        if templates is None:
-            if len(cache) > _CACHED_TEMPLATES:
-                cache.clear()
-            radians = every_angle(appearance, spacing) if radians is None else radians
-            templates = cache[key] = Templates(appearance, rendering, spacing, radians, self.tone)
-        return templates
-
-    def _peaks(self, scales: Floats, progress: Progress | None) -> Candidates:
-        tiles, kept = self._tiles(scales), [Candidates.blank(0)]
-        found = imap(lambda tile: tile.peaks(self.scene, self.tone.grey), tiles)
-        for done, peaks in enumerate(found, 1):
-            penalty = settings.OCTAVE_PENALTY * self.poses.octaves(peaks.scale)
-            kept.append(replace(peaks, score=peaks.score - penalty))
-            if done % _TILES_BETWEEN_PRUNINGS == 0:
-                kinds = _by_kind(Candidates.joined(kept))
-                kept = [Candidates.blank(0), *(k.best(4 * settings.MAX_PROPOSALS) for k in kinds)]
-            if progress:
-                progress(done, len(tiles))
-        return Candidates.joined(kept)
+    def _distinct(self, peaks: Candidates, count: int) -> Candidates:
+        size = self.appearance.size
+        return peaks[peaks.distinct(size, count, settings.SAME_OCTAVES, settings.SAME_RADIANS)]
 
     def _queue(
-        self, peaks: Candidates, kinds: list[Candidates], several: bool
+        self, peaks: Candidates, kinds: list[Candidates], several: bool, effort: float
     ) -> tuple[Candidates, int]:
-        """One kind's distinct peaks in order, and how many of them go in the first batch."""
+        """One kind's peaks, and how many distinct ones go in the first batch."""
         best = max(kind.score.max() for kind in kinds if kind.rendering[0] == peaks.rendering[0])
+        tied = peaks[peaks.score > max(settings.TIE_SHARE * best, settings.MIN_TIE)]
+        ties = len(self._distinct(tied, settings.MAX_TIES))
+        if not peaks.radians[0]:
+            usual = settings.UPRIGHT_PROPOSALS
+        else:
+            usual = (
+                settings.ROTATED_PROPOSALS_FOR_SEVERAL if several else settings.ROTATED_PROPOSALS
+            )
+            ties //= 4
         if not several:
             peaks = peaks[peaks.score >= best - settings.MAX_DEFICIT]
-        most = settings.MAX_PROPOSALS if several else settings.MAX_TIES
-        queue = peaks[
-            peaks.distinct(self.appearance.size, most, settings.SAME_OCTAVES, settings.SAME_RADIANS)
-        ]
-        tied = queue.score[: settings.MAX_TIES] > max(settings.TIE_SHARE * best, settings.MIN_TIE)
-        ties = int(np.count_nonzero(tied))
-        if not queue.radians[:1].any():
-            return queue, max(settings.UPRIGHT_PROPOSALS, ties)
-        least = settings.ROTATED_PROPOSALS_FOR_SEVERAL if several else settings.ROTATED_PROPOSALS
-        return queue, max(least, ties // 4)
+        return peaks, max(round(effort * usual), settings.MIN_PROPOSALS, ties)
+
+
+class _Member(NamedTuple):
+    """One of the templates that are correlated with a level."""
+
+    proposer: int
+    scale: float
+    template: Template
+
+
+def find_peaks(
+    proposers: Sequence[Proposer], scales: Sequence[Floats], progress: Progress | None = None
+) -> list[Candidates]:
+    """Each proposer's peaks at its own scales, from one pass over the scene that they share."""
+    tiles, kept = _tiles(proposers, scales), [[Candidates.blank(0)] for _ in proposers]
+    found = imap(lambda tile: tile.peaks(proposers[0].scene), [tile for tile, _ in tiles])
+    for done, ((_, members), peaks) in enumerate(zip(tiles, found, strict=True), 1):
+        for index, (owner, scale, _) in enumerate(members):
+            own = peaks.candidates[peaks.template == index]
+            penalty = settings.OCTAVE_PENALTY * proposers[owner].poses.octaves(np.array(scale))
+            kept[owner].append(
+                replace(own, scale=np.full(len(own), scale), score=own.score - penalty)
+            )
+        if done % _TILES_BETWEEN_PRUNINGS == 0:
+            kept = [_pruned(Candidates.joined(parts)) for parts in kept]
+        if progress:
+            progress(done, len(tiles))
+    return [Candidates.joined(parts) for parts in kept]
+
+
+def _tiles(
+    proposers: Sequence[Proposer], scales: Sequence[Floats]
+) -> list[tuple[Tile, list[_Member]]]:
+    levels = defaultdict(list)
+    for index, proposer in enumerate(proposers):
+        for scale in scales[index].tolist():
+            for rendering in proposer.appearance.rendering_indices():
+                template = proposer.template(rendering, scale)
+                spacing = float(f"{scale * template.spacing:.9g}")  # It is a key in the scene.
+                levels[spacing, proposer.tone.grey].append(_Member(index, scale, template))
+    tiles = []
+    for (spacing, grey), members in levels.items():
+        size = settings.TEMPLATES_AT_ONCE
+        sets = [members[first : first + size] for first in range(0, len(members), size)]
+        filters = [_filters(proposers[part[0].proposer], part) for part in sets]
+        tiles += [(t, members) for t in Tile.covering(proposers[0].scene, spacing, grey, filters)]
+    return tiles
+
+
+def _filters(keeper: Proposer, members: list[_Member]) -> Filters:
+    templates = tuple(member.template for member in members)
+    return keeper.cached(templates, lambda: Filters(templates))
+
+
+def _pruned(peaks: Candidates) -> list[Candidates]:
+    return [Candidates.blank(0), *(k.best(4 * settings.MAX_PROPOSALS) for k in _by_kind(peaks))]
 
 
 def _by_kind(peaks: Candidates) -> list[Candidates]:
     """Split by rendering and by whether rotated. Each kind has its own odds of a chance peak."""
     kind = 2 * peaks.rendering + (peaks.radians != 0)
-    return [peaks[kind == value] for value in np.unique(kind)]
+    return [peaks[kind == value] for value in np.flatnonzero(np.bincount(kind))]
 
 
 def _nearest_cells(cells: range, pitch: float, extent: int) -> tuple[slice, Ints]:

@@ -32,6 +32,7 @@ MIN_SPACING = 0.8  # Pixels. A tiny window has no detail to repay enlarging the 
 MIN_CELLS_TO_HALVE = 20  # Cells overlap, so with this many, every other one tells enough.
 ANGLE_STEP = 2.4  # Samples that the far corner may lie from where the nearest angle puts it.
 MAX_OVERHANG = 0.15  # Of the example's side, past the picture's edge.
+TEMPLATES_AT_ONCE = 8  # So that their maps of scores stay small.
 TILE_SIDE = 240  # Cells. A tile and its templates stay in cache.
 
 # Scales, in quarter octaves.
@@ -44,6 +45,7 @@ PEAKS_PER_TILE = 1000
 OCTAVE_PENALTY = 0.05  # Off the correlation, for each octave from the example's own size.
 UPRIGHT_PROPOSALS, ROTATED_PROPOSALS = 48, 24  # In a batch. Rotated peaks arise more by chance.
 ROTATED_PROPOSALS_FOR_SEVERAL = 96  # Loose parts lie at any angle, and each has side peaks.
+MIN_PROPOSALS = 8  # For one of many examples: enough to tell what is usual in the picture.
 TIE_SHARE, MIN_TIE = 0.88, 0.6  # Peaks above this share of the best, and this, may be its twins.
 MAX_TIES = 400  # So a batch grows to take them all, up to this.
 MAX_PROPOSALS = 10_000  # Of each kind, when several matches are wanted.

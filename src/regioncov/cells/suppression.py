@@ -43,7 +43,7 @@ def suppress(
     nearness
         They differ by less than these in place (as a share of each side), octaves and radians.
     exempt
-        Not both are marked in this boolean array.
+        They do not have the same mark in this array, in which 0 is no mark.
     """
     across, down = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
     lengths2 = np.column_stack([np.square(side).sum(axis=1) for side in (across, down)])
@@ -112,7 +112,7 @@ def _suppress(frames: Floats, limits: Floats, points: Floats, covers: Array, kep
         for other in kept[:count]:
             old = frames[other]
             apart2 = (new[0] - old[0]) ** 2 + (new[1] - old[1]) ** 2
-            if apart2 > (new[_RADIUS] + old[_RADIUS]) ** 2 or (new[_EXEMPT] and old[_EXEMPT]):
+            if apart2 > (new[_RADIUS] + old[_RADIUS]) ** 2 or 0 != new[_EXEMPT] == old[_EXEMPT]:
                 continue
             if _are_near(new, old, limits):
                 small, large = (new, old) if new[_OCTAVES] < old[_OCTAVES] else (old, new)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .matches import MATCH_COLUMNS, draw_matches, print_matches
+from .matches import MatchPrinter, count_option, draw_matches
 from .options import (
     BOX,
     METRIC,
@@ -20,7 +20,7 @@ from .options import (
     scheduler_option,
     threads_option,
 )
-from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows, say
+from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, say
 
 if TYPE_CHECKING:
     from ..matching.finder import Finder
@@ -30,7 +30,14 @@ if TYPE_CHECKING:
 @click.command(short_help="Find an example in pictures.")
 @click.argument("example", type=PATH)
 @click.argument("pictures", type=PATH, nargs=-1, required=True)
-@click.option("--box", type=BOX, help="Cut the example out of its picture.")
+@click.option(
+    "--box", type=BOX, multiple=True, help="Cut the example out of its picture; repeat for several."
+)
+@click.option(
+    "--labels",
+    is_flag=True,
+    help="Each picture or subfolder in the folder EXAMPLE is a name; they compete for places.",
+)
 @click.option("--mask", type=PATH, help="A picture that is white where the example counts.")
 @click.option("--region", type=BOX, help="Look only here.")
 @click.option("--scales", type=NUMBERS, help="Try only these sizes; the example's own is 1.")
@@ -39,6 +46,7 @@ if TYPE_CHECKING:
     "--limit", type=click.IntRange(1), help="The most matches in a picture.  [default: 1]"
 )
 @click.option("--all", "every", is_flag=True, help="Give every match.")
+@count_option
 @click.option("--threshold", type=float, help="The least score; 0 gives the best candidate.")
 @click.option("--method", type=click.Choice(["cells", "classic"]), help="[default: cells]")
 @click.option("--features", help="For classic: such as xy+rgb+d1.  [default: tuzel]")
@@ -61,9 +69,12 @@ if TYPE_CHECKING:
 def find(
     example: Path,
     pictures: tuple[Path, ...],
+    box: tuple[list[float], ...],
+    labels: bool,
     region: list[float] | None,
     limit: int | None,
     every: bool,
+    count: bool,
     threshold: float | None,
     out: Path | None,
     heatmap: Path | None,
@@ -76,12 +87,14 @@ def find(
     """Find EXAMPLE in PICTURES. Either may be files or folders."""
     if every and limit:
         raise click.UsageError("Give either --all or --limit.")
+    if labels and not example.is_dir():
+        raise click.UsageError(f"--labels needs a folder of examples, and {example} is not one.")
     if (heatmap or explain) and options["method"] == "classic":
         raise click.UsageError("Only --method cells has a heatmap or an explanation.")
 
     from ..matching.batch import find_all
     from ..matching.finder import Finder
-    from ..media.folders import list_pictures
+    from ..media.folders import list_named, list_pictures
     from ..media.pictures import Picture
     from .outputs import PictureOutputs
 
@@ -92,13 +105,19 @@ def find(
     outputs = PictureOutputs(
         places, images, several=several, inputs=[*examples, options["mask"]], overwrite=overwrite
     )
-    names = {Finder(path, **given(**options)): path for path in examples}
+    options = given(**options, box=(box[0] if len(box) == 1 else box) or None)
+    searches: dict[Path, Any] = (
+        {example: list_named(example)} if labels else {p: p for p in examples}
+    )
+    names = {Finder(wanted, **options): path for path, wanted in searches.items()}
     selection: dict[str, Any] = {
         "region": region,
-        "limit": None if every else limit or 1,
+        "limit": limit or (None if every or count else 1),
         "threshold": threshold,
     }
-    rows = Rows(form, MATCH_COLUMNS | ({"example": None} if example.is_dir() else {}))
+    printer = MatchPrinter(
+        form, next(iter(names)).labels, "example", count=count, several=example not in searches
+    )
     failures = Failures()
     with Bar("Searching") as bar:
         scene = None if several else Picture(images[0])
@@ -110,7 +129,7 @@ def find(
             ]
         else:
             results = find_all(
-                names,
+                list(names),
                 scene or images,
                 **selection,
                 executor=executor,
@@ -129,8 +148,8 @@ def find(
                 explanation = best.explain(image, region=region, threshold=threshold)
                 outputs.write("explanation", path, explanation)
                 say(f"{path}: {explanation.reason}")
-            print_matches(rows, path, found, "example")
-    sys.exit(ERROR if failures.count else 0 if rows.count else NOTHING_FOUND)
+            printer(path, found)
+    sys.exit(ERROR if failures.count else 0 if printer.total else NOTHING_FOUND)
 
 
 def _draw_heatmap(finders: list["Finder"], image: Any) -> "Array":

@@ -1,7 +1,11 @@
 """Printing and drawing matches, for `find` and `predict`."""
 
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import click
 
 from .terminal import Rows, printable, say
 
@@ -9,7 +13,7 @@ if TYPE_CHECKING:
     from ..matching.matches import Matches
     from ..runtime.arrays import Array
 
-MATCH_COLUMNS = {
+_MATCH_COLUMNS = {
     "image": None,
     "x0": 0,
     "y0": 0,
@@ -19,28 +23,64 @@ MATCH_COLUMNS = {
     "scale": 2,
     "angle": 0,
 }
+_COUNT_COLUMNS = {"image": None, "count": 0}
 _FIELDS = ("xyxy", "corners", "center", "score", "scale", "angle")
 
+count_option = click.option(
+    "--count", is_flag=True, help="Print how many there are in each picture, of each label."
+)
 
-def print_matches(rows: Rows, image: Path, found: dict[Path, "Matches"], key: str) -> None:
-    """`found` is by the example or the model, whichever `key` says."""
-    if not any(found.values()):
-        best = max(matches.best_score for matches in found.values())
-        hint = "--explain FILE shows why" if key == "example" else "--threshold 0 shows where"
-        say(f"No match in {image}. The best score was {best:.2f}; {hint}.")
-    for source, matches in found.items():
-        for match in matches:
-            values = {name: getattr(match, name)[0].tolist() for name in _FIELDS}
-            rows.add({key: source, "image": image, **values})
+
+class MatchPrinter:
+    """Prints a row for each match or, with `count`, for each picture and label.
+
+    Parameters
+    ----------
+    labels
+        Every label that a match may have, so that a count of zero is printed too.
+    key
+        What each search is for: "example" or "model". With `several`, tables show it too.
+    """
+
+    def __init__(
+        self, form: str, labels: Sequence[str], key: str, *, count: bool, several: bool = False
+    ) -> None:
+        columns = dict(_COUNT_COLUMNS if count else _MATCH_COLUMNS)
+        columns |= ({"label": None} if any(labels) else {}) | ({key: None} if several else {})
+        order = sorted(columns, key=lambda name: (columns[name] is None, name != "label"))
+        self._rows, self._labels, self._key = Rows(form, columns, order), labels, key
+        self._counting, self.total = count, 0
+
+    def __call__(self, image: Path, found: dict[Path, "Matches"]) -> None:
+        """`found` is by the example or the model."""
+        if not self._counting and not any(found.values()):
+            best = max(matches.best_score for matches in found.values())
+            is_find = self._key == "example"
+            hint = "--explain FILE shows why" if is_find else "--threshold 0 shows where"
+            say(f"No match in {image}. The best score was {best:.2f}; {hint}.")
+        for source, matches in found.items():
+            self.total += len(matches)
+            for values in self._records(matches):
+                self._rows.add({self._key: source, "image": image, **values})
+
+    def _records(self, matches: "Matches") -> list[dict[str, Any]]:
+        if self._counting:
+            counts = Counter(matches.label.tolist())
+            return [{"label": label, "count": counts[label]} for label in self._labels]
+        fields = [*_FIELDS, "label"] if any(self._labels) else _FIELDS
+        columns = [getattr(matches, name).tolist() for name in fields]
+        return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def draw_matches(found: dict[Path, "Matches"], image: Any) -> "Array":
-    from ..media.drawing import displayable, draw_outlines
-    from ..media.pictures import as_picture
+    from dataclasses import replace
 
-    corners, labels = [], []
-    for example, matches in found.items():
-        prefix = f"{printable(example.stem)} " if len(found) > 1 else ""
-        corners += list(matches.corners)
-        labels += [f"{prefix}{score:.3f}" for score in matches.score]
-    return draw_outlines(displayable(as_picture(image)), corners, labels)
+    import numpy as np
+
+    from ..matching.matches import Matches
+
+    def named(source: Path, matches: Matches) -> Matches:
+        names = [source.stem] * len(matches) if len(found) > 1 else matches.label
+        return replace(matches, label=np.array([printable(name) for name in names], str))
+
+    return Matches.joined([named(*item) for item in found.items()]).draw(image)

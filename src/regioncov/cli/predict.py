@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .matches import MATCH_COLUMNS, draw_matches, print_matches
+from .matches import MatchPrinter, draw_matches
 from .options import BOX, NUMBERS, PATH, format_options, given, overwrite_option, threads_option
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
 
@@ -56,9 +56,10 @@ def predict(
                     outputs.write("drawing", Path(picture.name), draw_matches(found, picture))
                 return found
 
-            rows = Rows(form, MATCH_COLUMNS)
+            printer = MatchPrinter(form, [""], "model", count=False)
             for index, found in attempts(detect, paths, bar, failures):
-                print_matches(rows, paths[index], found, "model")
+                printer(paths[index], found)
+            total = printer.total
         elif not isinstance(learnt, ImageClassifier):
             raise ValueError(f"{model} is a patch dictionary, which is for `regioncov restore`.")
         elif unusable := [f"--{name}" for name in given(**options, out=out)]:
@@ -68,7 +69,8 @@ def predict(
                 form, {"image": None, "label": None, "score": 3}, order=("score", "label", "image")
             )
             _classify(learnt, paths, attempts(learnt.describe, paths, bar, failures), rows)
-    sys.exit(ERROR if failures.count else 0 if rows.count else NOTHING_FOUND)
+            total = rows.count
+    sys.exit(ERROR if failures.count else 0 if total else NOTHING_FOUND)
 
 
 def _classify(model: Any, paths: list[Path], described: Any, rows: Rows) -> None:

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,14 @@ from ..cells.scene import Scene
 from ..media.pictures import Picture, PictureLike, as_picture
 from ..runtime.arrays import Progress
 from ..runtime.pool import imap
+from .examples import Examples
 from .finder import Finder
 from .matches import Matches
 from .options import check_selection
 
 
 def find_all(
-    examples: PictureLike | Finder | Iterable[PictureLike | Finder],
+    examples: Examples | Finder | Iterable[Examples | Finder],
     images: PictureLike | Iterable[PictureLike],
     *,
     region: ArrayLike | None = None,
@@ -38,6 +39,7 @@ def find_all(
     Parameters
     ----------
     examples : pictures or Finders
+        Each is searched for on its own, and may be a list or a dict, as in `find`.
     images : pictures
         Read a few at a time, so a generator may yield any number.
     executor : concurrent.futures.Executor, optional
@@ -84,7 +86,7 @@ def find_all(
 
 def _several(items: Any) -> Iterable[Any]:
     """A path or an array is iterable, but is one picture."""
-    single = isinstance(items, str | os.PathLike | Image.Image | Picture | Finder)
+    single = isinstance(items, str | os.PathLike | Image.Image | Picture | Finder | Mapping)
     return [items] if single or (isinstance(items, np.ndarray) and items.ndim < 4) else items
 
 

@@ -6,29 +6,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..cells.example import Example
 from ..cells.scene import as_scene
 from ..descriptors.features import Features
 from ..media.boxes import pixel_box
 from ..media.pictures import Picture, PictureLike, as_picture, check_ranges
 from ..runtime.arrays import Floats, Progress, Singles
 from .classic.search import ClassicMatcher, quarter_turns
+from .competition import Matcher, Separately
 from .default.explanation import Explanation
 from .default.pipeline import DefaultMatcher
+from .examples import Boxes, Examples, gather_examples
 from .matches import Matches
 from .options import check_selection, checked_numbers, checked_scales
 
-METHODS = {"cells": DefaultMatcher, "classic": ClassicMatcher}
+METHODS = ("cells", "classic")
 
 
 class Finder:
-    """An example, prepared once for searching many pictures. The options are those of `find`."""
+    """Examples, prepared once for searching many pictures. The options are those of `find`.
+
+    Attributes
+    ----------
+    labels : list of str
+        The examples' names, each once; `[""]` if they have none.
+    """
 
     def __init__(
         self,
-        example: PictureLike,
+        example: Examples,
         *,
-        box: ArrayLike | None = None,
+        box: Boxes | None = None,
         mask: ArrayLike | None = None,
         method: str = "cells",
         scales: ArrayLike | None = None,
@@ -50,10 +57,18 @@ class Finder:
         if options and method != "classic":
             raise ValueError(f'Only method="classic" takes {" and ".join(options)}.')
         self._scales, self._angles = checked_scales(scales), checked_numbers(angles, "angles")
-        self._example = Example.cut(as_picture(example, "The example"), box, mask)
-        self.matcher: DefaultMatcher | ClassicMatcher = METHODS[method](self._example, **options)
-        if method == "classic":
-            quarter_turns(self._angles)
+        self._examples = gather_examples(example, box, mask)
+        self.labels = list(dict.fromkeys(example.label for example in self._examples))
+        self.matcher = self._classic(options) if method == "classic" else self._cells()
+
+    def _cells(self) -> Matcher:
+        return DefaultMatcher(self._examples)
+
+    def _classic(self, options: dict[str, Any]) -> Matcher:
+        matchers = [ClassicMatcher(example, **options) for example in self._examples]
+        quarter_turns(self._angles)
+        labels = [example.label for example in self._examples]
+        return matchers[0] if labels == [""] else Separately(matchers, labels)
 
     def find(
         self,
@@ -115,7 +130,8 @@ class Finder:
     ) -> tuple[Picture, Floats]:
         """The region of the picture, and where its corner lies."""
         picture = as_picture(image)
-        check_ranges(self._example.picture, picture)
+        for example in self._examples:
+            check_ranges(example.picture, picture)
         if region is None:
             return picture, np.zeros(2)
         bounds = pixel_box(region, picture, "region", clip=True)
@@ -123,10 +139,10 @@ class Finder:
 
 
 def find(
-    example: PictureLike,
+    example: Examples,
     image: PictureLike,
     *,
-    box: ArrayLike | None = None,
+    box: Boxes | None = None,
     mask: ArrayLike | None = None,
     method: str = "cells",
     scales: ArrayLike | None = None,
@@ -144,9 +160,13 @@ def find(
 
     Parameters
     ----------
-    example, image : path, Pillow image or array
-    box : (4,) array, optional
+    example : picture, list or dict
+        A list holds several examples of one thing. A dict gives a picture or a list for each name;
+        each place goes to the name that fits it best, which is then in `Matches.label`.
+    image : path, Pillow image or array
+    box : (4,) array, (n, 4) array or dict, optional
         Cuts the example out of a larger picture, whose remainder shows what the object is not.
+        Several boxes cut several examples from one picture, and a dict of them names those.
     mask : (H, W) array, optional
         Which pixels of the example count. The example's alpha does the same.
     method : {"cells", "classic"}
@@ -156,7 +176,7 @@ def find(
     region : (4,) array, optional
         Look only inside this box.
     limit : int or None
-        The most matches to return; None for all.
+        The most matches to return, of all names together; None for all.
     threshold : float, optional
         The least score of a match. The default is calibrated; 0 gives the best candidate, if any.
     features, metric, estimator

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..cells.candidates import rectangles
-from ..media.drawing import displayable, draw_outlines
+from ..media.drawing import displayable, draw_named
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Floats
 
@@ -69,10 +69,13 @@ class Matches:
     @classmethod
     def joined(cls, parts: Sequence["Matches"]) -> "Matches":
         """Put the matches of several searches together, best first."""
-        parts = parts or [cls.none()]
-        columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
-        unsorted = cls(**columns, best_score=max(part.best_score for part in parts))
+        unsorted = cls.concatenated(parts or [cls.none()])
         return unsorted[np.argsort(-unsorted.score, kind="stable")]
+
+    @classmethod
+    def concatenated(cls, parts: Sequence["Matches"]) -> "Matches":
+        columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
+        return cls(**columns, best_score=max(part.best_score for part in parts))
 
     @classmethod
     def none(cls) -> "Matches":
@@ -127,5 +130,5 @@ class Matches:
     def draw(self, image: PictureLike) -> Array:
         """Return an 8-bit RGB copy of the picture with the matches and their scores on it."""
         pairs = zip(self.label, self.score, strict=True)
-        labels = [f"{name} {score:.3f}".strip() for name, score in pairs]
-        return draw_outlines(displayable(as_picture(image)), self.corners, labels)
+        captions = [f"{name} {score:.3f}".strip() for name, score in pairs]
+        return draw_named(displayable(as_picture(image)), self.corners, self.label, captions)

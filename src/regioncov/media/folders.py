@@ -54,6 +54,15 @@ def list_classes(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
     return classes, sorted(_walk(folder, set(), below=False))
 
 
+def list_named(folder: Path) -> dict[str, list[Path]]:
+    """A folder's pictures by name: that of the subfolder that each is in, or else its own stem."""
+    named: dict[str, list[Path]] = {}
+    for path in list_pictures([folder]):
+        parts = path.relative_to(folder).parts
+        named.setdefault(as_text(parts[0] if len(parts) > 1 else path.stem), []).append(path)
+    return named
+
+
 def as_text(name: str | Path) -> str:
     """A file's name with the UTF-8 in it decoded, which an ASCII locale leaves escaped."""
     return str(name).encode(errors="surrogateescape").decode(errors="surrogateescape")

@@ -35,7 +35,7 @@ class Finalists(Table):
 
 def tabulate(search: Search, finalists: Finalists) -> Evidence:
     columns = (
-        _setting(search)
+        describe_setting(search)
         | _copies(search, finalists)
         | _differences(finalists.differences)
         | _views(search, finalists)
@@ -44,7 +44,7 @@ def tabulate(search: Search, finalists: Finalists) -> Evidence:
     return {name: ones * np.c_[values] for name, values in columns.items()}
 
 
-def _setting(search: Search) -> dict[str, Any]:
+def describe_setting(search: Search) -> dict[str, Any]:
     """The same for every candidate."""
     appearance, picture, example = search.appearance, picture_cues(search), example_cues(search)
     size, two_tone = (
@@ -73,8 +73,8 @@ def _copies(search: Search, finalists: Finalists) -> dict[str, Any]:
     rotation = search.poses.rotation(poses.radians) * (search.poses.radians is None)
     sample = np.maximum(search.appearance.side / settings.FINE_GRID, 1 / np.minimum(poses.scale, 1))
     return {
-        "edge agreement": _closeness(agreement.edges),
-        "own edge agreement": _closeness(agreement.own_edges),
+        "edge agreement": closeness(agreement.edges),
+        "own edge agreement": closeness(agreement.own_edges),
         "tint": agreement.tint,
         "tint of a colour example": agreement.tint * search.appearance.has_colour,
         "isotropy": agreement.isotropy,
@@ -131,6 +131,6 @@ def _views(search: Search, finalists: Finalists) -> dict[str, Any]:
     }
 
 
-def _closeness(correlation: Floats) -> Floats:
+def closeness(correlation: Floats) -> Floats:
     """Each halving of what is left to agree counts alike."""
     return -np.log(1.01 - np.clip(correlation, 0, 1))

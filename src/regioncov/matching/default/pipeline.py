@@ -1,46 +1,47 @@
-"""The default matcher: exact copies, then propose > vote > align > measure > score."""
+"""The default matcher: exact copies, then propose > vote > align > measure > score > compete."""
 
-import math
-from dataclasses import replace
+import functools
+from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from ...cells.appearance import Appearance
-from ...cells.candidates import Candidates, PoseRange
+from ...cells.candidates import PoseRange
 from ...cells.example import Example
-from ...cells.proposals import Proposer
+from ...cells.proposals import Proposer, find_peaks
 from ...cells.scene import as_scene
 from ...media.pictures import Picture
 from ...runtime.arrays import Floats, Progress, Singles
+from ...runtime.pool import imap
+from ..competition import winners
 from ..matches import Matches
 from . import settings
-from .alignment import align
 from .context import Context
-from .differences import measure_differences
-from .evidence import Finalists, tabulate
+from .evidence import describe_setting
 from .exact import exact_candidates
 from .explanation import Explanation, explain
-from .scoring import Weights, score, shipped_weights
+from .inquiry import Inquiry
+from .scoring import SCREEN, probability, shipped_weights
 from .search import Search
-from .selection import Outline, Scored, as_matches, distinct_objects, score_finalists
-from .shortlist import Votes, finalist_count, ranked, usual_rank
-from .views import Views, examine_views
 
 
 class DefaultMatcher:
-    """An example, and what has been worked out from it."""
+    """Some examples, and what has been worked out from them."""
 
     threshold = settings.THRESHOLD
 
-    def __init__(self, example: Example) -> None:
-        self.example, self.appearance = example, Appearance(example)
-        self.context = Context(*example.frame) if example.frame else None
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.examples = examples
+        self.appearances = [Appearance(example) for example in examples]
+        self.contexts = [Context(*example.frame) if example.frame else None for example in examples]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return DefaultMatcher, (self.example,)
+        return type(self), (self.examples,)
 
-    def begin(self, picture: Picture, scales: Floats | None, angles: Floats | None) -> Search:
-        return Search.of(self.appearance, as_scene(picture), PoseRange.of(scales, angles))
+    def begin(self, picture: Picture, scales: Floats | None, angles: Floats | None) -> list[Search]:
+        scene, poses = as_scene(picture), PoseRange.of(scales, angles)
+        return [Search.of(appearance, scene, poses) for appearance in self.appearances]
 
     def search(
         self,
@@ -51,73 +52,41 @@ class DefaultMatcher:
         threshold: float,
         progress: Progress | None,
     ) -> Matches:
-        search = self.begin(picture, scales, angles)
-        found, _ = self._scored(search, limit, threshold, progress)
-        chosen = distinct_objects(Outline.of(self.appearance), found, threshold, limit)
-        matches = as_matches(search, self._placed(search, found[chosen]))
-        return replace(matches, best_score=float(np.fmax.reduce(found.poses.score, initial=0)))
+        inquiries = self._inquiries(self.begin(picture, scales, angles), limit, threshold, progress)
+        return self._winners(inquiries, threshold, limit)
 
-    def _scored(
-        self, search: Search, limit: int | None, threshold: float, progress: Progress | None
-    ) -> tuple[Scored, Finalists]:
-        """The exact copies, and then the finalists unless those copies settle the search."""
-        exact = Scored.exact(exact_candidates(search, limit))
-        only_exact = len(exact) and threshold > settings.MAX_INEXACT_SCORE
-        if only_exact or _has_enough(search, exact, limit):
-            return exact, Finalists.blank(0)
-        weights = shipped_weights()
-        finalists = self.examine(search, limit, weights, exact, progress)
-        return Scored.joined([exact, score_finalists(search, finalists, weights)]), finalists
+    def _inquiries(
+        self, searches: list[Search], limit: int | None, threshold: float, progress: Progress | None
+    ) -> list[Inquiry]:
+        weights, inquiries = shipped_weights(), []
+        for search, context in zip(searches, self.contexts, strict=True):
+            inquiry = Inquiry(search, context, limit, weights, exact_candidates(search, limit))
+            inquiries.append(inquiry)
+        has_exact = any(len(inquiry.exact) for inquiry in inquiries)
+        if has_exact and threshold > settings.MAX_INEXACT_SCORE:
+            return inquiries
+        for number in range(1 if searches[0].poses.scales is not None else 2):
+            if limit is not None and self._has_enough(inquiries, limit):
+                break
+            if number == 0 and threshold >= settings.THRESHOLD:
+                for inquiry in inquiries:
+                    inquiry.upright_copies = _is_surely_a_screen(inquiry.search)
+            examine_round(inquiries, number, progress)
+        return inquiries
 
-    def _placed(self, search: Search, chosen: Scored) -> Candidates:
-        if self.context and len(chosen) and not chosen.is_aligned[0]:
-            chosen.poses[:1] = self.context.steadied(search, chosen.poses[:1])
-        return chosen.poses
+    def _has_enough(self, inquiries: list[Inquiry], limit: int) -> bool:
+        if len(inquiries) == 1:
+            return inquiries[0].has_enough()
+        return len(self._winners(inquiries, settings.SURE, limit)) == limit
 
-    def examine(
-        self,
-        search: Search,
-        limit: int | None,
-        weights: Weights | None,
-        exact: Scored,
-        progress: Progress | None = None,
-    ) -> Finalists:
-        """Measure candidates until enough are sure. Without weights none is, as fitting needs."""
-
-        def is_done(finalists: Finalists) -> bool:
-            if weights is None or limit is None:
-                return False
-            found = Scored.joined([exact, score_finalists(search, finalists, weights)])
-            return _has_enough(search, found, limit)
-
-        proposer = Proposer(self.appearance, search.scene, search.poses)
-        finalists, usual = Finalists.blank(0), math.nan
-        for scales in proposer.rounds():
-            batches = proposer.batches(scales, several=limit != 1, progress=progress)
-            for number, proposals in enumerate(batches):
-                votes = ranked(search, proposals)
-                usual = usual if len(finalists) else usual_rank(search, votes)
-                votes = votes[: finalist_count(search, votes, several=limit != 1)]
-                batch = as_copies(search, votes, usual)
-                if number == 0 and not is_done(Finalists.joined([finalists, batch])):
-                    batch = self._as_views_too(search, batch)
-                earlier, finalists = finalists, Finalists.joined([finalists, batch])
-                if is_done(finalists):
-                    return finalists
-                if not _found_more(search, earlier, finalists, weights):
-                    break
-        return finalists
-
-    def _as_views_too(self, search: Search, batch: Finalists) -> Finalists:
-        best = np.s_[: settings.VIEWS]
-        batch.views[best] = examine_views(search, batch.votes.candidates[best])
-        if self.context:
-            views = batch.views.votes.candidates[best]
-            batch.reverse_lead[best] = self.context.reverse_leads(search, views)
-        return batch
+    def _winners(self, inquiries: list[Inquiry], least: float, limit: int | None) -> Matches:
+        pairs = zip(inquiries, self.examples, strict=True)
+        return winners([inquiry.entries(example.label, least) for inquiry, example in pairs], limit)
 
     def heatmap(self, picture: Picture, scales: Floats | None, angles: Floats | None) -> Singles:
-        return Proposer(self.appearance, as_scene(picture), PoseRange.of(scales, angles)).heatmap()
+        searches = self.begin(picture, scales, angles)
+        maps = (Proposer(s.appearance, s.scene, s.poses).heatmap() for s in searches)
+        return functools.reduce(np.maximum, maps)
 
     def explain(
         self,
@@ -127,35 +96,26 @@ class DefaultMatcher:
         threshold: float,
         origin: Floats,
     ) -> Explanation:
-        search = self.begin(picture, scales, angles)
-        found, finalists = self._scored(search, 1, 0, None)
-        best = distinct_objects(Outline.of(self.appearance), found, 0, 1)
-        return explain(
-            search, self._placed(search, found[best]), finalists, best, threshold, origin
-        )
+        searches = self.begin(picture, scales, angles)
+        inquiries = self._inquiries(searches, 1, min(threshold, settings.MAX_INEXACT_SCORE), None)
+        if not self._winners(inquiries, threshold, 1) and any(i.upright_copies for i in inquiries):
+            inquiries = self._inquiries(searches, 1, 0, None)  # A rotated one may be what is meant.
+        best = max(inquiries, key=lambda one: np.fmax.reduce(one.scored().poses.score, initial=-1))
+        found = best.scored()
+        row = best.best(found, 0)
+        return explain(best.search, best.placed(found[row]), best.finalists, row, threshold, origin)
 
 
-def as_copies(search: Search, votes: Votes, usual: float) -> Finalists:
-    """Align and measure. They have not been looked at as changed views yet."""
-    alignment, count = align(search, votes.candidates), len(votes)
-    differences = measure_differences(search, alignment.candidates, alignment.defocus)
-    unseen = Views.blank(count), np.zeros(count)
-    return Finalists(votes, np.full(count, usual), alignment, differences, *unseen)
+def examine_round(inquiries: list[Inquiry], number: int, progress: Progress | None = None) -> None:
+    """Search the usual scales, or the further ones, in one pass for all the examples."""
+    proposers = [inquiry.proposer for inquiry in inquiries]
+    peaks = find_peaks(proposers, [proposer.rounds()[number] for proposer in proposers], progress)
+    # A picture has no more objects for there being more examples, so each needs fewer tries.
+    effort = len(inquiries) ** -0.5
+    work = list(zip(inquiries, peaks, strict=True))
+    deque(imap(lambda pair: pair[0].examine(pair[1], effort), work), maxlen=0)
 
 
-def _has_enough(search: Search, found: Scored, limit: int | None) -> bool:
-    sure = distinct_objects(Outline.of(search.appearance), found, settings.SURE, limit)
-    return len(sure) == limit
-
-
-def _found_more(
-    search: Search, earlier: Finalists, finalists: Finalists, weights: Weights | None
-) -> bool:
-    """Whether the last batch had a new copy or twin, so that the next may have another."""
-    promising = finalists.alignment.agreement.edges > settings.TWIN_EDGES
-    if weights is not None:
-        promising |= score(tabulate(search, finalists), weights).copy > settings.THRESHOLD
-    rows = np.flatnonzero(promising)
-    places = replace(finalists.alignment.candidates[rows], score=-rows.astype(np.float64))
-    kept = places.distinct(search.appearance.size, None, math.inf, math.inf)
-    return bool((rows[kept] >= len(earlier)).any())
+def _is_surely_a_screen(search: Search) -> bool:
+    chance = probability(describe_setting(search), shipped_weights()[SCREEN])
+    return bool(chance > settings.SURE_SCREEN)

@@ -13,7 +13,7 @@ from ...cells.suppression import Footprint, suppress
 from ...runtime.arrays import Array, Floats, Ints
 from ..matches import Matches
 from . import settings
-from .evidence import Finalists, tabulate
+from .evidence import Finalists, closeness, tabulate
 from .scoring import Scores, Weights, score
 from .search import Search
 
@@ -25,14 +25,13 @@ class Scored(Table):
     is_aligned: Array
     may_cross: Array
     """Flat parts may lie across each other, so accepted copies are compared by their footprints."""
+    edges: Floats
+    """The agreement of the aligned edges."""
 
     @classmethod
     def exact(cls, copies: Candidates) -> "Scored":
-        return cls(copies, *np.ones((2, len(copies)), bool))
-
-    @classmethod
-    def none(cls) -> "Scored":
-        return cls.exact(Candidates.blank(0))
+        every = np.ones(len(copies), bool)
+        return cls(copies, every, every, np.ones(len(copies)))
 
 
 class Outline(NamedTuple):
@@ -63,7 +62,7 @@ def view_poses(finalists: Finalists) -> Candidates:
 
 def score_finalists(search: Search, finalists: Finalists, weights: Weights) -> Scored:
     if not len(finalists):
-        return Scored.none()
+        return Scored.exact(Candidates.blank(0))
     return with_poses(finalists, score(tabulate(search, finalists), weights))
 
 
@@ -73,7 +72,16 @@ def with_poses(finalists: Finalists, scores: Scores) -> Scored:
     total = np.where(np.isnan(poses.x), np.nan, settings.MAX_INEXACT_SCORE * scores.total)
     is_aligned = is_copy | is_firm(finalists)
     may_cross = is_aligned & (np.minimum(scores.as_copy, total) >= settings.THRESHOLD)
-    return Scored(replace(poses, score=total), is_aligned, may_cross)
+    return Scored(
+        replace(poses, score=total), is_aligned, may_cross, finalists.alignment.agreement.edges
+    )
+
+
+def fits(search: Search, found: Scored) -> Floats:
+    """For choosing between examples. Rigid copies come first: the closer and larger, the better."""
+    area = search.appearance.tight_size.prod() * found.poses.scale**2
+    rigid = closeness(found.edges) + np.log(area)
+    return np.where(found.may_cross, 1 + rigid, found.poses.score)
 
 
 def distinct_objects(outline: Outline, found: Scored, least: float, limit: int | None) -> Ints:

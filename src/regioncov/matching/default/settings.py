@@ -9,6 +9,7 @@ import numpy as np
 # Deciding.
 THRESHOLD = 0.5  # The default least score: more likely the object than not.
 SURE = 0.97  # A score that ends the search, since further work would hardly ever beat it.
+SURE_SCREEN = 0.6  # With this chance of a screen, no rotated copy or changed view can be accepted.
 MAX_INEXACT_SCORE = 0.999  # A score of 1 is kept for pixel-for-pixel copies.
 LOOK_ALIKE_SHARE = 0.02  # About the most that is left of a score once a check has failed.
 MAX_EXACT_COPIES = 10_000  # The stated limit of matches.
@@ -27,6 +28,7 @@ OCTAVE_PENALTY, ROTATION_PENALTY = 0.75, 0.57  # For each octave, and for a quar
 SMALLNESS_PENALTY, FULL_DETAIL_SIDE = 0.29, 48  # For each e-fold under this many pixels.
 SAME_OCTAVES, SAME_RADIANS = 0.4, 0.5  # Nearer candidates in one place align to the same pose.
 FINALISTS, MAX_FINALISTS = 10, 96  # The least, and the most for a single match.
+MIN_FINALISTS = 2  # The least for one of many examples.
 TIE_MARGIN, GRAPHIC_TIE_MARGIN = 0.43, 1.86  # Closer to the best than this, cells cannot choose.
 MIN_RANK_FOR_SEVERAL = -4.1  # With several matches wanted, all above this are finalists.
 TINY_SIDE = 14  # Pixels. A smaller window agrees with noise too easily.

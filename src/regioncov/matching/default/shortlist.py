@@ -55,14 +55,15 @@ def usual_rank(search: Search, votes: Votes) -> float:
     return float(ranks[1:].mean() if len(ranks) > 1 else ranks[0] - 1)
 
 
-def finalist_count(search: Search, votes: Votes, *, several: bool) -> int:
+def finalist_count(search: Search, votes: Votes, effort: float, *, several: bool) -> int:
     ranks = votes.candidates.score
     margins = settings.TIE_MARGIN, settings.GRAPHIC_TIE_MARGIN
     ties = np.count_nonzero(
         ranks > ranks[0] - np.interp(search.appearance.graphic, (0, 1), margins)
     )
     promising = np.count_nonzero(ranks > settings.MIN_RANK_FOR_SEVERAL) if several else 0
-    return max(settings.FINALISTS, min(int(ties), settings.MAX_FINALISTS), int(promising))
+    least = max(round(effort * settings.FINALISTS), settings.MIN_FINALISTS)
+    return max(least, min(int(ties), settings.MAX_FINALISTS), int(promising))
 
 
 def smallness(side: Floats, enough: float = settings.FULL_DETAIL_SIDE) -> Floats:
