@@ -27,6 +27,7 @@ SUITES = [
     "recognition",
     "objects",
     "detection",
+    "smears",
     "restoration",
     "everything",
     "basics",

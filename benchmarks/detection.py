@@ -11,7 +11,6 @@ from sklearn.model_selection import KFold
 import regioncov as rc
 from regioncov.learn import Detector
 from regioncov.media.boxes import iou
-from regioncov.media.tables import boxes_by_picture
 
 from .inputs import mosaic
 from .measuring import duration, save_figure, seconds
@@ -41,8 +40,8 @@ CHANGES = {
 
 
 def run(data):
-    table = boxes_by_picture(data / "plates/boxes.csv")
-    pictures, boxes = list(map(rc.read_image, table)), np.array(list(table.values()))
+    table = rc.read_boxes(data / "plates/boxes.csv")
+    pictures, boxes = list(map(rc.read_image, table.images)), np.array(table.boxes)
     results = {name: [] for name in CHANGES}
     with rc.threads(2):
         for train, test in KFold(5, shuffle=True, random_state=1).split(pictures):

@@ -7,16 +7,18 @@ from pathlib import Path
 
 import regioncov as rc
 from regioncov import learn
+from regioncov.media.annotations.box_set import BoxSet
 from regioncov.retrieval.index import Changes, Hit
+from regioncov.studies.detection.result import DetectorEvaluation
 from regioncov.studies.evaluation.result import Evaluation
 from regioncov.studies.study.result import Findings
 
-PROPERTIES = {"center", "xyxy"}
-RESULTS = (Changes, Evaluation, Findings, Hit)
+PROPERTIES = {"center", "classes", "xyxy"}
+RESULTS = (BoxSet, Changes, DetectorEvaluation, Evaluation, Findings, Hit)
 PAGE = Path(__file__).parents[1] / "docs/api.md"
 METHODS = {
     *("add", "draw", "duplicates", "find", "fit", "heatmap", "predict", "predict_proba", "query"),
-    *("remove", "save", "search", "transform", "update"),
+    *("remove", "save", "search", "split", "take", "transform", "update"),
 }
 
 

@@ -103,8 +103,8 @@ def test_an_edited_archive_is_refused_on_opening_or_is_safe_to_use(source, tmp_p
 
 def test_a_newer_archive_says_so(tmp_path):
     with zipfile.ZipFile(tmp_path / "new", "w") as file:
-        file.writestr("header.json", '{"format": "regioncov", "version": 2}')
-    with pytest.raises(ValueError, match=r"version 2\. Upgrade"):
+        file.writestr("header.json", '{"format": "regioncov", "version": 99}')
+    with pytest.raises(ValueError, match=r"version 99\. Upgrade"):
         rc.load(tmp_path / "new")
 
 

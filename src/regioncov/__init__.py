@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .matching.finder import Finder as Finder
     from .matching.finder import find as find
     from .matching.matches import Matches as Matches
+    from .media.annotations.reading import read_boxes as read_boxes
     from .media.reading import read_image as read_image
     from .media.video import read_video as read_video
     from .restoration.dictionary import PatchDictionary as PatchDictionary
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from .spd.neighbors import nearest as nearest
     from .spd.singular import independent_features as independent_features
     from .spd.singular import repair as repair
+    from .studies.detection.run import evaluate_detector as evaluate_detector
     from .studies.evaluation.run import evaluate as evaluate
     from .studies.study.run import study as study
     from .tracking.sighting import Sighting as Sighting
@@ -57,6 +59,7 @@ _HOMES = {
     "distance": "spd.distances",
     "embed": "spd.distances",
     "evaluate": "studies.evaluation.run",
+    "evaluate_detector": "studies.detection.run",
     "feature_map": "descriptors.maps",
     "feature_names": "descriptors.features",
     "find": "matching.finder",
@@ -67,6 +70,7 @@ _HOMES = {
     "mean": "spd.means",
     "nearest": "spd.neighbors",
     "pairwise_distances": "spd.distances",
+    "read_boxes": "media.annotations.reading",
     "read_image": "media.reading",
     "read_video": "media.video",
     "repair": "spd.singular",

@@ -36,3 +36,14 @@ def signs(seed, count=1, sides=(30, 60)):
                 side // 8,
             )
     return np.array(image), np.reshape(boxes, (-1, 4))
+
+
+def signs_and_discs(seed):
+    """Two signs, and in the third's place a small red disc with a white bar; boxes and labels."""
+    picture, boxes = signs(seed, count=2)
+    rng, image = np.random.default_rng([seed, 1]), Image.fromarray(picture)
+    x, y, side = rng.integers([225, 5, 26], [275, 160, 36]).tolist()
+    pen, disc = ImageDraw.Draw(image), [x, y, x + side, y + side]
+    pen.ellipse(disc, (210, 20, 30), "white", 2)
+    pen.line([x + 0.2 * side, y + side / 2, x + 0.8 * side, y + side / 2], "white", side // 5)
+    return np.array(image), np.vstack([boxes, disc]), ["sign", "sign", "disc"]

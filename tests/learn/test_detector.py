@@ -8,12 +8,13 @@ from sklearn.neural_network import MLPClassifier
 import regioncov as rc
 from regioncov.cells import settings as cell_settings
 from regioncov.learn import Detector
+from regioncov.learn.refiner import SIZE, Refiner, box_offsets, pooled_cells
 from regioncov.learn.strips import strip_features
-from regioncov.learn.windows import View, Windows
+from regioncov.learn.windows import View, Windows, scan
 from regioncov.matching.default import settings as matcher_settings
 from regioncov.media.boxes import iou
 from tests.helpers import photo
-from tests.learn.samples import signs
+from tests.learn.samples import signs, signs_and_discs
 
 
 @functools.cache
@@ -21,6 +22,11 @@ def trained():
     return Detector().fit(
         *zip(*(signs(seed, count=seed % 6 > 0) for seed in range(12)), strict=True)
     )
+
+
+@functools.cache
+def two_classes():
+    return rc.load(Path(__file__).parent / "version-2/detector.model")
 
 
 def assert_found(found, boxes, least=0.7):
@@ -80,8 +86,66 @@ def test_a_version_1_detector_finds_what_it_did():
     )
 
 
-def test_a_stored_detector_does_not_depend_on_the_matchers_settings(monkeypatch):
-    detector, picture = rc.load(Path(__file__).parent / "version-1/detector.model"), signs(22)[0]
+def test_a_version_1_detector_is_saved_as_it_was(tmp_path):
+    old, picture = rc.load(Path(__file__).parent / "version-1/detector.model"), signs(22)[0]
+    old.save(tmp_path / "again")
+    found = rc.load(tmp_path / "again").find(picture)
+    assert (found.label.tolist(), found.score.tolist()) == ([""], old.find(picture).score.tolist())
+
+
+def test_a_version_2_detector_finds_what_it_did():
+    picture, boxes, _ = signs_and_discs(22)
+    found = two_classes().find(picture)
+    expected = np.loadtxt(Path(__file__).parent / "version-2/detector.txt")
+    np.testing.assert_allclose(
+        np.column_stack([found.xyxy / 100, found.score]), expected, atol=0.01
+    )
+    assert_found(found[found.label == "sign"], boxes[:2])
+    assert_found(found[found.label == "disc"], boxes[2:])
+
+
+def test_classes_that_share_a_scan_get_the_peaks_of_their_own():
+    scene = rc.Scene(signs_and_discs(23)[0])
+    view = View(scene.pyramid, scene.pyramid.colours())
+    searches = [cascade.search(scene, None) for cascade in two_classes().cascades_]
+    assert len({*searches[0].spacings} & {*searches[1].spacings}) >= 6
+    for search, (windows, _) in zip(searches, scan(view, searches, 1), strict=True):
+        [(alone, _)] = scan(view, [search], 1)
+        assert iou(search.layout.boxes(windows), search.layout.boxes(alone)) > 0.8
+
+
+def test_one_place_gets_one_class():
+    twins = Detector()
+    twins.classes_, twins.cascades_ = np.array(["a", "b"]), two_classes().cascades_[1:] * 2
+    picture, boxes = signs(21, count=3)
+    assert_found(twins.find(picture), boxes)
+
+
+def test_optional_and_tiny_boxes_are_not_learnt_as_background():
+    pictures, boxes = zip(*(signs(seed, count=3) for seed in range(3)), strict=True)
+    first = [np.vstack([part[0], [0, 0, 3, 3]]) for part in boxes]
+    with pytest.warns(UserWarning, match="under 4 pixels"):
+        detector = Detector().fit(pictures, first, optional=[part[1:] for part in boxes])
+    found = detector.find(pictures[0])
+    assert_found(found, boxes[0])
+    assert found.score.min() > 0.8
+
+
+def test_pooling_averages_cells_and_regression_undoes_its_offsets():
+    cells = np.random.default_rng(0).random((2, 16, 9, 14), np.float32)
+    fine = cells.repeat(6, axis=2).repeat(6, axis=3).reshape(2, 16, 6, 9, 6, 14)
+    pooled = pooled_cells([cells], np.zeros(2, int))
+    np.testing.assert_allclose(pooled, fine.mean(axis=(3, 5)).reshape(2, -1), atol=1e-5)
+    box, target = np.array([[10.0, 20, 50, 40]]), np.array([[14.0, 18, 48, 44]])
+    regression = np.vstack([np.zeros((SIZE, 4)), box_offsets(box, target)])
+    refiner = Refiner(two_classes().cascades_[0].refiner.perceptron, regression, 1, 1)
+    np.testing.assert_allclose(refiner.refine(pooled[:1], box)[0], target)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_detector_does_not_depend_on_the_matchers_settings(monkeypatch, version):
+    detector = rc.load(Path(__file__).parent / f"version-{version}/detector.model")
+    picture = signs(22)[0]
     expected = detector.find(picture, threshold=0)
     for settings in (cell_settings, matcher_settings):
         for name in filter(str.isupper, dir(settings)):
@@ -90,7 +154,7 @@ def test_a_stored_detector_does_not_depend_on_the_matchers_settings(monkeypatch)
 
 
 def test_the_perceptron_sees_correlations_that_contrast_does_not_change():
-    (picture, boxes), layout = signs(1), trained().cascade_.layout
+    (picture, boxes), layout = signs(1), trained().cascades_[0].layout
     pyramid, windows = rc.Scene(picture).pyramid, layout.windows(boxes * 1.0)
     full, half = (
         strip_features(View(pyramid, pyramid.colours() * gain), layout, Windows(*windows))
@@ -104,6 +168,8 @@ def test_mistakes_are_explained():
     picture, boxes = signs(0)
     with pytest.raises(ValueError, match="1 pictures, but 2 arrays"):
         Detector().fit([picture], [boxes, boxes])
+    with pytest.raises(ValueError, match=r"labels\[0\] must be a sequence"):
+        Detector().fit([picture], [boxes], ["sign"])
     with pytest.raises(ValueError, match="needs 1 to"):
         Detector().fit([picture], [[]])
     with pytest.raises(ValueError, match=r"images\[0\].*not x, y, w, h"):

@@ -64,7 +64,7 @@ def test_a_fault_is_reported_with_its_line(read, line, cause):
     ("text", "cause"),
     [
         ("", "no column image"),
-        ("image,x,y,w,h\n", "no column x0, y0, x1, y1"),
+        ("image,x,y,w\n", "no column x0, y0, x1, y1"),
         ("image,x0,y0,x1,y1\n", "no rows"),
         ("image,x0,y0,x1,y1,X0\n", "more than one column is named x0"),
         ("image;x0;y0;x1;y1\nsub/café.png;1;2;1,030;40", "line 2: .*decimals or thousands"),

@@ -1,10 +1,12 @@
 """`regioncov evaluate`."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from .accuracy import say_notes, show_accuracy
 from .options import (
     NAMES,
     NUMBERS,
@@ -16,12 +18,17 @@ from .options import (
     seed_option,
     threads_option,
 )
-from .terminal import Bar, say, show_json, show_table
+from .terminal import ERROR, Bar, say, show_json, show_table
 
 
-@click.command(short_help="Compare methods, estimators and metrics on labelled cases.")
+@click.command(short_help="Compare methods on labelled cases, or measure a detector.")
 @click.argument("cases", type=PATH)
-@click.option("--out", type=PATH, required=True, help="The folder for the tables and the report.")
+@click.option("--out", type=PATH, help="The folder for the tables and the report.")
+@click.option("--model", type=PATH, help="Measure this detector, from `regioncov train`.")
+@click.option(
+    "--split",
+    help="With --model: train, val, test or all.  [default: the held-out one, or else all]",
+)
 @click.option("--methods", "--method", type=NAMES, help="[default: cells,classic]")
 @click.option("--estimators", "--estimator", type=NAMES, help="For classic.  [default: sample]")
 @click.option("--metrics", "--metric", type=NAMES, help="For classic.  [default: riemann,euclid]")
@@ -49,7 +56,9 @@ from .terminal import Bar, say, show_json, show_table
 @threads_option
 def evaluate(
     cases: Path,
-    out: Path,
+    out: Path | None,
+    model: Path | None,
+    split: str | None,
     overwrite: bool,
     as_json: bool,
     limit: int | None,
@@ -63,7 +72,20 @@ def evaluate(
     the example is absent. A match on a box with 1 in the column optional counts neither way.
 
     After an interruption, run it again with the same --out.
+
+    With --model, CASES is a set that `regioncov train` reads, and --out is optional.
     """
+    if model:
+        others = given(**options, limit=limit, all=every)
+        if unusable := [name for name, value in others.items() if value is not False]:
+            flag = "scheduler" if unusable[0] == "executor" else unusable[0].replace("_", "-")
+            raise click.UsageError(f"--model does not go with --{flag}.")
+        _evaluate_detector(model, cases, split, out, overwrite, as_json)
+        return
+    if split:
+        raise click.UsageError("--split needs --model.")
+    if out is None:
+        raise click.UsageError("Missing option '--out'.")
     if every and limit:
         raise click.UsageError("Give either --all or --limit.")
     from ..studies.evaluation import run
@@ -86,3 +108,31 @@ def evaluate(
             f"The first is on line {failed[0]['line']}: {failed[0]['note']}"
         )
     say(f"The report is {out / 'report.html'}")
+
+
+def _evaluate_detector(
+    model: Path, source: Path, split: str | None, out: Path | None, overwrite: bool, as_json: bool
+) -> None:
+    from ..media.annotations.box_set import own_test_split
+    from ..media.annotations.reading import required_boxes
+    from ..studies.detection.result import DetectorEvaluation
+    from ..studies.detection.run import evaluate_detector
+    from .outputs import check_report
+
+    if out:
+        check_report(DetectorEvaluation.KIND, DetectorEvaluation.files_in(out), overwrite=overwrite)
+    data = required_boxes(source)
+    say_notes(data)
+    if split is None and (split := own_test_split(data)):
+        say(f"Measuring on the {split} split; --split chooses another, or all.")
+    data = data if split in (None, "all") else data.split(str(split))
+    with Bar("Evaluating") as bar:
+        result = evaluate_detector(model, data, out=out, progress=bar)
+    if as_json:
+        for row in result.summary:
+            show_json(row)
+        say(result.verdict)
+    else:
+        show_accuracy(result)
+    say(f"The report is {out / 'report.html'}" if out else "--out FOLDER writes a report.")
+    sys.exit(ERROR if data.unreadable else 0)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .labels import LabelOutputs, label_options
 from .matches import MatchPrinter, count_option, draw_matches
 from .options import (
     BOX,
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     type=PATH,
     help="Draw the best candidate, and why it was accepted or refused; a folder for several.",
 )
+@label_options
 @overwrite_option
 @format_options
 @scheduler_option
@@ -79,6 +81,8 @@ def find(
     out: Path | None,
     heatmap: Path | None,
     explain: Path | None,
+    coco: Path | None,
+    yolo: Path | None,
     overwrite: bool,
     form: str,
     executor: Any,
@@ -94,17 +98,17 @@ def find(
 
     from ..matching.batch import find_all
     from ..matching.finder import Finder
-    from ..media.folders import list_named, list_pictures
+    from ..media.folders import as_text, list_named, list_pictures
     from ..media.pictures import Picture
     from .outputs import PictureOutputs
 
     places = {"drawing": out, "heatmap": heatmap, "explanation": explain}
     examples = list_pictures([example])
-    images = list_pictures(pictures, skip=filter(None, places.values()))
+    images = list_pictures(pictures, skip=filter(None, [*places.values(), yolo]))
     several = len(pictures) > 1 or pictures[0].is_dir()
-    outputs = PictureOutputs(
-        places, images, several=several, inputs=[*examples, options["mask"]], overwrite=overwrite
-    )
+    inputs = [*examples, options["mask"]]
+    outputs = PictureOutputs(places, images, several=several, inputs=inputs, overwrite=overwrite)
+    labelling = LabelOutputs(coco, yolo, images, inputs=inputs, overwrite=overwrite)
     options = given(**options, box=(box[0] if len(box) == 1 else box) or None)
     searches: dict[Path, Any] = (
         {example: list_named(example)} if labels else {p: p for p in examples}
@@ -112,7 +116,7 @@ def find(
     names = {Finder(wanted, **options): path for path, wanted in searches.items()}
     selection: dict[str, Any] = {
         "region": region,
-        "limit": limit or (None if every or count else 1),
+        "limit": limit or (None if every or count or coco or yolo else 1),
         "threshold": threshold,
     }
     printer = MatchPrinter(
@@ -149,6 +153,8 @@ def find(
                 outputs.write("explanation", path, explanation)
                 say(f"{path}: {explanation.reason}")
             printer(path, found)
+            labelling.add(path, ((as_text(p.stem), matches) for p, matches in found.items()))
+    labelling.write([name or as_text(p.stem) for one, p in names.items() for name in one.labels])
     sys.exit(ERROR if failures.count else 0 if printer.total else NOTHING_FOUND)
 
 

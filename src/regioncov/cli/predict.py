@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from .matches import MatchPrinter, draw_matches
+from .labels import LabelOutputs, label_options
+from .matches import MatchPrinter, count_option, draw_matches
 from .options import BOX, NUMBERS, PATH, format_options, given, overwrite_option, threads_option
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
 
@@ -22,6 +23,8 @@ _AT_ONCE = 128
 @click.option("--limit", type=click.IntRange(1), help="For a detector: the most in a picture.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="For a detector: the least score.")
 @click.option("--out", type=PATH, help="Draw the detections to this file; a folder for several.")
+@count_option
+@label_options
 @overwrite_option
 @format_options
 @threads_option
@@ -29,6 +32,9 @@ def predict(
     model: Path,
     pictures: tuple[Path, ...],
     out: Path | None,
+    count: bool,
+    coco: Path | None,
+    yolo: Path | None,
     overwrite: bool,
     form: str,
     **options: Any,
@@ -40,14 +46,16 @@ def predict(
     from ..media.pictures import Picture, attempts
     from .outputs import PictureOutputs
 
-    learnt, paths = load(model), list_pictures(pictures, skip=filter(None, [out]))
+    learnt, paths = load(model), list_pictures(pictures, skip=filter(None, [out, yolo]))
     failures, options = Failures(), given(**options)
+    flags = {"out": out, "count": count or None, "coco": coco, "yolo": yolo}
     with Bar("Predicting") as bar:
         if isinstance(learnt, Detector):
             several = len(pictures) > 1 or pictures[0].is_dir()
             outputs = PictureOutputs(
                 {"drawing": out}, paths, several=several, inputs=[model], overwrite=overwrite
             )
+            labelling = LabelOutputs(coco, yolo, paths, inputs=[model], overwrite=overwrite)
 
             def detect(picture: Picture) -> Any:
                 outputs.check_size(Path(picture.name), picture.width, picture.height)
@@ -56,13 +64,15 @@ def predict(
                     outputs.write("drawing", Path(picture.name), draw_matches(found, picture))
                 return found
 
-            printer = MatchPrinter(form, [""], "model", count=False)
+            printer = MatchPrinter(form, learnt.classes_.tolist(), "model", count=count)
             for index, found in attempts(detect, paths, bar, failures):
                 printer(paths[index], found)
+                labelling.add(paths[index], [("", found[model])])
+            labelling.write(learnt.classes_.tolist())
             total = printer.total
         elif not isinstance(learnt, ImageClassifier):
             raise ValueError(f"{model} is a patch dictionary, which is for `regioncov restore`.")
-        elif unusable := [f"--{name}" for name in given(**options, out=out)]:
+        elif unusable := [f"--{name}" for name in given(**options, **flags)]:
             raise click.UsageError(f"Only a detector takes {' and '.join(unusable)}.")
         else:
             rows = Rows(

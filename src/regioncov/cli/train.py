@@ -1,13 +1,21 @@
 """`regioncov train`."""
 
+import re
 import sys
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from .accuracy import say_notes, show_accuracy
 from .options import METRIC, PATH, given, json_option, overwrite_option, seed_option, threads_option
 from .terminal import ERROR, Bar, Failures, say, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from ..learn.detector import Detector
+    from ..media.annotations.box_set import BoxSet
+    from ..studies.detection.result import DetectorEvaluation
 
 _CONFUSIONS = 5
 
@@ -25,27 +33,36 @@ _CONFUSIONS = 5
 @json_option
 @threads_option
 def train(source: Path, out: Path, overwrite: bool, as_json: bool, **options: Any) -> None:
-    """Learn from SOURCE: a folder with a subfolder of pictures for each class, or a table of boxes.
+    """Learn from SOURCE, and measure how well that went.
 
-    The table has the columns image, x0, y0, x1, y1. A row with no box is a picture of background.
+    A folder with a subfolder of pictures for each class makes a classifier.
+
+    A Pascal VOC, YOLO or COCO set makes a detector, and so does a table with the columns image,
+    x0, y0, x1, y1 and optionally class. A row with no box is a picture of background.
     """
-    failures = Failures()
-    with Bar("Learning") as bar:
-        if source.is_dir():
-            summary = _train_classifier(source, out, overwrite, given(**options), failures, bar)
-        else:
-            summary = _train_detector(source, out, overwrite, given(**options), bar)
-    if as_json:
-        show_json(summary)
-    elif "boxes" in summary:
-        show(f"Learnt a detector from {summary['boxes']} boxes in {summary['pictures']} pictures.")
-    else:
-        show(f"Learnt {len(summary['classes'])} classes from {summary['pictures']} pictures.")
-        if summary["tested"]:
-            show(f"Cross-validated accuracy: {summary['accuracy']:.1%} of {summary['tested']}.")
-        if summary["confusions"]:
-            show_table(summary["confusions"][:_CONFUSIONS])
-    sys.exit(ERROR if failures.count else 0)
+    from ..media.annotations.reading import boxes_if_any
+
+    options = given(**options)
+    classifier_flags = [f"--{name}" for name in options if name != "seed"]
+    if classifier_flags and not source.is_dir():
+        raise click.UsageError(f"A detector does not take {' or '.join(classifier_flags)}.")
+    data = None if classifier_flags else boxes_if_any(source)
+    if data is None:
+        failures = Failures()
+        with Bar("Learning") as bar:
+            summary = _train_classifier(source, out, overwrite, options, failures, bar)
+        (show_json if as_json else _show_classifier)(summary)
+        sys.exit(ERROR if failures.count else 0)
+    _train_detector(data, out, overwrite, options.get("seed", 0), as_json)
+    sys.exit(ERROR if data.unreadable else 0)
+
+
+def _show_classifier(summary: dict[str, Any]) -> None:
+    show(f"Learnt {len(summary['classes'])} classes from {summary['pictures']} pictures.")
+    if summary["tested"]:
+        show(f"Cross-validated accuracy: {summary['accuracy']:.1%} of {summary['tested']}.")
+    if summary["confusions"]:
+        show_table(summary["confusions"][:_CONFUSIONS])
 
 
 def _train_classifier(
@@ -55,10 +72,17 @@ def _train_classifier(
 
     from ..learn.classifier import ImageClassifier
     from ..learn.validation import cross_validated
+    from ..media.annotations.folder import SPLITS
     from ..media.folders import list_classes
     from .outputs import check_outputs
 
     classes, loose = list_classes(folder)
+    if all(re.sub(r"\d+$", "", name.lower()) in SPLITS for name in classes):
+        raise ValueError(
+            f"The subfolders of {folder} ({', '.join(classes)}) are splits, not classes. For a "
+            "classifier, name the one to learn from. A detector needs labels in Pascal VOC, YOLO "
+            "or COCO form, and takes no --method."
+        )
     paths = [path for members in classes.values() for path in members]
     check_outputs([("model", out)], [*paths, *loose], overwrite=overwrite)
     if loose:
@@ -81,17 +105,59 @@ def _train_classifier(
     }
 
 
-def _train_detector(
-    table: Path, out: Path, overwrite: bool, options: dict[str, Any], bar: Bar
-) -> dict[str, Any]:
-    if unusable := [f"--{name}" for name in options if name != "seed"]:
-        raise click.UsageError(f"A detector does not take {' or '.join(unusable)}.")
-
-    from ..learn.detector import Detector
-    from ..media.tables import boxes_by_picture
+def _train_detector(data: "BoxSet", out: Path, overwrite: bool, seed: int, as_json: bool) -> None:
+    from ..media.annotations.box_set import HELD_OUT, own_test_split
     from .outputs import check_outputs
 
-    boxes = boxes_by_picture(table)
-    check_outputs([("model", out)], [table, *boxes], overwrite=overwrite)
-    Detector(**options).fit(boxes.keys(), boxes.values(), progress=bar).save(out)
-    return {"pictures": len(boxes), "boxes": sum(map(len, boxes.values()))}
+    check_outputs([("model", out)], [*data.files, *data.images], overwrite=overwrite)
+    say_notes(data)
+    split = own_test_split(data)
+    learnt = data.take(k for k, name in enumerate(data.splits) if not split or name not in HELD_OUT)
+    with warnings.catch_warnings(record=True, action="once", category=UserWarning) as remarks:
+        detector = _fitted(learnt, seed, "Learning")
+    for remark in remarks:
+        say(str(remark.message))
+    detector.save(out)
+    boxes = sum(map(len, learnt.boxes))
+    if not as_json:
+        show(f"Learnt a detector from {boxes} boxes in {len(learnt)} pictures.")
+    result, method = _measured(detector, data, split, seed)
+    if as_json:
+        summary = {"pictures": len(learnt), "boxes": boxes, "classes": detector.classes_.tolist()}
+        summary |= {"split": split, "tested": len(result.data) if result else 0}
+        summary |= {"mean_ap": result and result.mean_ap}
+        show_json(summary | {"summary": result.summary if result else []})
+    else:
+        show(method)
+        if result:
+            show_accuracy(result)
+
+
+def _measured(
+    detector: "Detector", data: "BoxSet", split: str | None, seed: int
+) -> tuple["DetectorEvaluation | None", str]:
+    """The accuracy on pictures that were not learnt from, and how it was measured."""
+    from ..media.annotations.box_set import random_holdout
+    from ..studies.detection.run import evaluate_detector
+
+    if split:
+        tested, method = data.split(split), f"On the set's {split} split, which it did not see:"
+    else:
+        held = random_holdout(data, seed)
+        tested, rest = data.take(held.nonzero()[0]), data.take((~held).nonzero()[0])
+        if not tested.classes:
+            return None, "Its accuracy is unknown: measuring needs five pictures of a class."
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Said already.
+            detector = _fitted(rest, seed, "Learning again, to measure")
+        method = f"Learnt again from {len(rest)} of them, and tried on the other {len(tested)}:"
+    with Bar("Measuring") as bar:
+        return evaluate_detector(detector, tested, progress=bar), method
+
+
+def _fitted(data: "BoxSet", seed: int, title: str) -> "Detector":
+    from ..learn.detector import Detector
+
+    with Bar(title) as bar:
+        return Detector(seed=seed).fit(
+            data.images, data.boxes, data.labels, optional=data.optional, progress=bar
+        )

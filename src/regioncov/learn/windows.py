@@ -1,6 +1,7 @@
 """The detector's first stage: linear filters on cell maps, at every place and size."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from ..runtime.tiling import tiles
 
 # Stored detectors depend on these, so they are constants of the format.
 SIDE = 10  # Cells along the side of a square object.
-MAX_OVERLAP = 0.3  # Of the smaller window. With more, two are the same object.
 _MARGIN = 1  # Cells around the object.
 _BLUR, _FINEST_BLUR = 0.55, 0.5  # In samples, and in pixels.
 _TILE = 192  # Cells. Each tile's edge has peaks of its own.
@@ -73,46 +73,83 @@ class Layout:
         blur = window_blur(poses)
         return cell_maps(view.pyramid, poses, blur, shape, view.colours, self.whitening)[:, :-1]
 
+    def cells_by_kind(self, view: View, windows: Windows) -> list[Singles]:
+        """For each aspect, the (n, CHANNELS, rows, columns) cells of its windows."""
+        return [
+            self.cells(view, windows.poses[windows.kinds == kind], self.shape(kind))
+            for kind in range(len(self.aspects))
+        ]
 
-def scan(
-    view: View, layout: Layout, filters: list[Singles], spacings: Floats, count: int
-) -> tuple[Windows, Floats]:
-    """The `count` highest peaks and their responses. A filter is flat, and ends with its bias."""
-    shapes = [layout.shape(kind) for kind in range(len(filters))]
-    tall, wide = np.max(shapes, axis=0).tolist()
+
+class Search(NamedTuple):
+    """What to scan for, for one class."""
+
+    layout: Layout
+    filters: list[Singles]
+    """One for each aspect. Each is flat, and ends with its bias."""
+    spacings: Floats
+    priors: Floats
+    """Log-odds to add at each spacing."""
+
+
+def scan(view: View, searches: Sequence[Search], count: int) -> list[tuple[Windows, Floats]]:
+    """Each search's `count` highest peaks and their responses.
+
+    The searches have one whitening, so those that try the same spacing share its cells.
+    """
     room = np.array([view.pyramid.picture.width, view.pyramid.picture.height])
+    levels: dict[float, list[_Filter]] = {}
+    for index, (layout, filters, spacings, priors) in enumerate(searches):
+        for spacing, prior in zip(spacings.tolist(), priors.tolist(), strict=True):
+            for kind, weights in enumerate(filters):
+                taps = weights[:-1].reshape(-1, *layout.shape(kind))
+                member = _Filter(index, kind, taps, weights[-1] + prior, layout.extent(kind))
+                levels.setdefault(spacing, []).append(member)
 
     def peaks(tile: tuple[float, range, range]) -> Floats:
         spacing, rows, columns = tile
+        tall, wide = np.max([one.taps.shape[1:] for one in levels[spacing]], axis=0).tolist()
         pitch, corner = STRIDE * spacing, np.array([columns.start, rows.start])
         shape = (len(rows) + tall - 1, len(columns) + wide - 1)
         center = pitch * (corner + np.array([[len(columns), len(rows)]]) / 2)
-        cells = padded_cells(*shape)
-        cells[:CHANNELS, : shape[0]] = layout.cells(view, upright_poses(center, spacing), shape)[0]
+        cells, pose = padded_cells(*shape), upright_poses(center, spacing)
+        cells[:CHANNELS, : shape[0]] = searches[0].layout.cells(view, pose, shape)[0]
         found = []
-        for kind, (weights, (height, width)) in enumerate(zip(filters, shapes, strict=True)):
-            taps, inset = weights[:-1].reshape(-1, height, width), (tall - height, wide - width)
+        for index, kind, taps, bias, extent in levels[spacing]:
+            inset = (tall - taps.shape[1], wide - taps.shape[2])
             top, left = np.floor_divide(inset, 2).tolist()
             scores = correlate(cells, taps, (top + len(rows), left + len(columns)))[top:, left:]
             y, x = _highest_peaks(scores, count)
             centers = pitch * (np.column_stack([x, y]) + corner + 0.5 - np.mod(inset[::-1], 2) / 2)
-            half = 0.35 * pitch * layout.extent(kind)
+            half = 0.35 * pitch * extent
             inside = ((centers >= half) & (centers <= room - half)).all(axis=1)
-            table = [upright_poses(centers, spacing), 0 * y + kind, scores[y, x] + weights[-1]]
-            found.append(np.column_stack(table)[inside])
+            poses = upright_poses(centers, spacing)
+            table = np.column_stack([poses, 0 * y + kind, scores[y, x] + bias, 0 * y + index])
+            found.append(table[inside])
         return np.concatenate(found)
 
     work = []
-    for spacing in spacings.tolist():
+    for spacing in levels:
         columns, rows = np.ceil(room / (STRIDE * spacing)).astype(int).tolist()
         work += [(spacing, *tile) for tile in tiles((rows, columns), (_TILE, _TILE))]
-    table = np.concatenate([np.empty((0, 6)), *imap(peaks, work)])
-    table = table[np.argsort(-table[:, 5], kind="stable")[:count]]
-    return Windows(table[:, :4].copy(), table[:, 4].astype(np.int64)), table[:, 5]
+    table = np.concatenate([np.empty((0, 7)), *imap(peaks, work)])
+    table = table[np.argsort(-table[:, 5], kind="stable")]
+    parts = (table[table[:, 6] == index][:count] for index in range(len(searches)))
+    return [(Windows(p[:, :4].copy(), p[:, 4].astype(np.int64)), p[:, 5]) for p in parts]
+
+
+class _Filter(NamedTuple):
+    search: int
+    kind: int
+    taps: Singles
+    bias: float
+    extent: Floats
 
 
 def _highest_peaks(scores: Singles, count: int) -> tuple[Ints, Ints]:
-    rimmed = np.pad(scores, ((1, 1), (1, 1 + WIDTH)), constant_values=-np.inf)
-    y, x = local_maxima(rimmed, scores.shape[1], -math.inf)
+    rows, columns = scores.shape
+    rimmed = np.full((rows + 2, columns + 2 + WIDTH), -np.inf, np.float32)  # np.pad is slower.
+    rimmed[1:-1, 1 : columns + 1] = scores
+    y, x = local_maxima(rimmed, columns, -math.inf)
     best = np.argsort(-rimmed[y, x], kind="stable")[:count]
     return y[best] - 1, x[best] - 1

@@ -15,7 +15,7 @@ import numpy as np
 from ..runtime.arrays import Array
 from .writing import replacing
 
-VERSION = 1
+NEWEST_VERSION = 2
 MAX_BYTES = 2**32
 
 _FORMAT = "regioncov"
@@ -28,6 +28,8 @@ class Archive:
     kind: str
     settings: dict[str, Any]
     arrays: Mapping[str, Array]
+    version: int = 1
+    """The lowest that can hold it, so that older releases open what they can."""
 
     def array(self, name: str, dtype: type, *shape: int | None) -> Array:
         """An array that is sure to suit the kernels, which check nothing. None is any length."""
@@ -40,7 +42,7 @@ class Archive:
         return np.array(values, order="C")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        header = {"format": _FORMAT, "version": VERSION, "kind": self.kind, **self.settings}
+        header = {"format": _FORMAT, "version": self.version, "kind": self.kind, **self.settings}
         with replacing(Path(path)) as partial, zipfile.ZipFile(partial, "w") as file:
             # ZipInfo's fixed date makes equal models equal files.
             file.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
@@ -57,10 +59,10 @@ def read_archive(path: Path) -> Archive:
                     raise ValueError
                 header = dict(json.loads(file.read(_HEADER)))
                 ours, version = header.pop("format") == _FORMAT, int(header.pop("version"))
-                if ours and version <= VERSION:
+                if ours and version <= NEWEST_VERSION:
                     names = (name for name in file.namelist() if name.endswith(".npy"))
                     arrays = {name[:-4]: _array(file.read(name)) for name in names}
-                    return Archive(str(header.pop("kind")), header, arrays)
+                    return Archive(str(header.pop("kind")), header, arrays, version)
         except (*_DAMAGE, TypeError, OverflowError, MemoryError):
             ours = False
     if ours:

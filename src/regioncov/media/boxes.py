@@ -43,11 +43,26 @@ def pixel_box(
     return x0, y0, x1, y1
 
 
+def area(boxes: Floats) -> Floats:
+    result: Floats = (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+    return result
+
+
+def intersection(a: Floats, b: Floats) -> Floats:
+    """The area that upright (..., 4) boxes share."""
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    result: Floats = np.maximum(width, 0) * np.maximum(height, 0)
+    return result
+
+
 def iou(a: ArrayLike, b: ArrayLike) -> Floats:
     """Intersection over union of upright (..., 4) boxes."""
     a, b = np.asarray(a, float), np.asarray(b, float)
-    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = np.maximum(sides, 0).prod(axis=-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(axis=-1) + (b[..., 2:] - b[..., :2]).prod(axis=-1)
-    result: Floats = shared / (areas - shared)
-    return result
+    shared = intersection(a, b)
+    return shared / (area(a) + area(b) - shared)
+
+
+def corners_of(boxes: Floats) -> Floats:
+    """(n, 4, 2), clockwise from the top left."""
+    return boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]

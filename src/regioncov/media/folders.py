@@ -3,12 +3,12 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from .writing import file_identity
 
-_SUFFIXES = frozenset(
+PICTURE_SUFFIXES = frozenset(
     f".{suffix}"
     for suffix in (
         *("apng", "avif", "bmp", "gif", "heic", "heif", "hif", "j2k", "jfif", "jp2", "jpe", "jpeg"),
@@ -63,12 +63,23 @@ def list_named(folder: Path) -> dict[str, list[Path]]:
     return named
 
 
+def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """The files with these suffixes in and below a folder, found as `list_pictures` finds them."""
+    found = _walk(folder, set(), suffixes=suffixes)
+    return sorted((path for path in found if path.suffix.lower() in suffixes), key=_numeric_order)
+
+
 def as_text(name: str | Path) -> str:
     """A file's name with the UTF-8 in it decoded, which an ASCII locale leaves escaped."""
     return str(name).encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
-def _walk(root: Path, skipped: set[object], below: bool = True) -> Iterator[Path]:
+def _walk(
+    root: Path,
+    skipped: set[object],
+    below: bool = True,
+    suffixes: Collection[str] = PICTURE_SUFFIXES,
+) -> Iterator[Path]:
     # A link to a folder above the root would bring in everything beside it.
     above = set(map(file_identity, filter(os.path.exists, root.resolve().parents)))
     seen = (skipped | above) - {file_identity(root)}
@@ -90,7 +101,7 @@ def _walk(root: Path, skipped: set[object], below: bool = True) -> Iterator[Path
                 waiting.extendleft([path] if below else [])
             elif entry.is_symlink() and os.path.isdir(path):
                 waiting.extend([path] if below else [])  # Last, so that real names come first.
-            elif path.suffix.lower() in _SUFFIXES and _is_file_or_broken(entry):
+            elif path.suffix.lower() in suffixes and _is_file_or_broken(entry):
                 yield path
 
 

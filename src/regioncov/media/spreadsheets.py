@@ -20,6 +20,11 @@ def spreadsheet_cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _like_formula(value) else value
 
 
+def text_of_cell(cell: str) -> str:
+    """Undo `spreadsheet_cell`."""
+    return cell[1:] if cell[:1] == "'" and _like_formula(cell[1:]) else cell
+
+
 def write_table(rows: Sequence[Mapping[str, object]], target: Path) -> None:
     """Save rows as CSV that is safe to open in a spreadsheet."""
 

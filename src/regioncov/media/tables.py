@@ -6,8 +6,8 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .reading import image_size
@@ -21,7 +21,16 @@ _ALIASES = {
     **dict(zip(("xmin", "ymin", "xmax", "ymax"), CORNERS, strict=True)),
     **dict(zip(("left", "top", "right", "bottom"), CORNERS, strict=True)),
     **dict.fromkeys(("picture", "file", "filename", "path"), "image"),
+    **dict.fromkeys(("xcenter", "centerx", "xcentre", "centrex", "xc"), "cx"),
+    **dict.fromkeys(("ycenter", "centery", "ycentre", "centrey", "yc"), "cy"),
 }
+# These name the picture only where no column above does, and the first that is there counts.
+_PICTURE_NAMES = ("imagepath", "imgpath", "filepath", "imagefile", "imagename", "img")
+_PLACES = (("x0", "y0"), ("x", "y"), ("bboxx", "bboxy"), ("x1", "y1"), ("cx", "cy"))
+# Beside other sides, width and height are the picture's.
+_SIDES = (("bboxwidth", "bboxheight"), ("boxwidth", "boxheight"), ("w", "h"), ("width", "height"))
+_CORNER_FORMS = (CORNERS, ("x1", "y1", "x2", "y2"))
+_BOX_FORMS = (*_CORNER_FORMS, *(place + sides for place in _PLACES for sides in _SIDES))
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+|[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+")
@@ -55,7 +64,11 @@ class Row:
 
 
 def read_boxes(
-    path: str | os.PathLike[str], columns: Sequence[Column] = (Column(),), flags: Sequence[str] = ()
+    path: str | os.PathLike[str],
+    columns: Sequence[Column] = (Column(),),
+    flags: Sequence[str] = (),
+    *,
+    check_boxes: bool = True,
 ) -> list[Row]:
     """Read a table, and check its pictures, which are named from the table's folder, and boxes.
 
@@ -66,6 +79,8 @@ def read_boxes(
     records = list(_records(path, needed))
     if not records:
         raise ValueError(f"{path} has a header but no rows.")
+    form = box_columns(records[0][1])
+    columns = [replace(c, corners=form) if c.corners == CORNERS else c for c in columns]
     numbers = [cells.get(name, "") for _, cells in records for c in columns for name in c.corners]
     # The marks that some cell shows to be decimal, for those like 1,234 that could be either.
     decimal = {
@@ -78,8 +93,10 @@ def read_boxes(
             if "" in cells:
                 raise ValueError(cells[""])
             pictures = tuple(_picture(path.parent, cells, c.picture, sizes) for c in columns)
-            pairs = zip(columns, pictures, strict=True)
-            boxes = tuple(_box(cells, c, sizes[p], decimal) for c, p in pairs)
+            boxes = tuple(_box(cells, column, decimal) for column in columns)
+            for box, picture in zip(boxes, pictures, strict=True):
+                if check_boxes and box and (fault := box_fault(box, sizes[picture])):
+                    raise ValueError(fault)
             raised = frozenset(name for name in flags if _says_yes(cells.get(name, ""), name))
             rows.append(Row(line, pictures, boxes, cells, raised))
         except ValueError as error:
@@ -90,24 +107,47 @@ def read_boxes(
     return rows
 
 
-def boxes_by_picture(path: Path) -> dict[Path, list[Box]]:
-    """Group a table's boxes. A row whose box is left blank names a picture with none."""
-    grouped: dict[Path, list[Box]] = {}
-    for row in read_boxes(path, (Column(may_be_blank=True),)):
-        grouped.setdefault(row.pictures[0], []).extend(filter(None, row.boxes))
-    return grouped
+def box_columns(names: Collection[str]) -> tuple[str, ...]:
+    """The four columns that give a box in a table with these columns."""
+    polygon = "x3" in names  # Its first two corners are no box.
+    forms = (form for form in _BOX_FORMS if not (polygon and "x2" in form))
+    return next((form for form in forms if all(name in names for name in form)), CORNERS)
+
+
+def box_fault(box: Box, size: tuple[int, int], least_side: float = 1) -> str | None:
+    """What is wrong with a box in a picture of this size, if anything."""
+    x0, y0, x1, y1 = box
+    shown = f"the box {x0:g}, {y0:g}, {x1:g}, {y1:g}"
+    if x1 < x0 or y1 < y0:
+        return f"{shown} ends before it starts. Corners are x0, y0, x1, y1, not x, y, w, h."
+    if min(x1 - x0, y1 - y0) < least_side:
+        shares = x0 < x1 <= 1 and y0 < y1 <= 1
+        return f"{shown} runs from 0 to 1, not in pixels." if shares else f"{shown} is empty."
+    # An object at the edge is often labelled a little beyond it.
+    inside = max(min(x1, size[0]) - max(x0, 0), 0) * max(min(y1, size[1]) - max(y0, 0), 0)
+    if inside < 0.5 * (x1 - x0) * (y1 - y0):
+        return f"{shown} lies outside its picture, which is {size[0]} x {size[1]}."
+    return None
+
+
+def read_bytes(path: Path) -> bytes:
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB for labels.")
+    return path.read_bytes()
+
+
+def read_lines(path: Path) -> list[str]:
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text[:1000] or path.suffix.lower() in (".xls", ".xlsx", ".ods"):
+        raise ValueError(f"{path} is not a text table. Save it as CSV in UTF-8.")
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
 
 
 def _records(path: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line and cells. What is wrong with a row's shape goes under the empty name."""
-    from bs4.dammit import UnicodeDammit
-
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB for a table.")
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in text[:1000] or path.suffix.lower() in (".xls", ".xlsx", ".ods"):
-        raise ValueError(f"{path} is not a text table. Save it as CSV in UTF-8.")
-    lines = io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
+    lines = read_lines(path)
     start, delimiter, names = _header(lines, needed, path)
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     try:
@@ -115,7 +155,8 @@ def _records(path: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str
             values = [value.strip() for value in values]
             if not any(values) or _names(values) == names:
                 continue
-            cells = {name: value for name, value in zip(names, values, strict=False) if name}
+            padded = [*values, *[""] * len(names)]
+            cells = {name: value for name, value in zip(names, padded, strict=False) if name}
             if any(values[len(names) :]):
                 cells[""] = f"it has {len(values)} cells but the header has {len(names)}."
             yield start + 1 + reader.line_num, cells
@@ -126,7 +167,15 @@ def _records(path: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str
 def _names(cells: list[str]) -> list[str]:
     plain = (re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.casefold()) for cell in cells)
     names = list(plain)
-    return [_ALIASES.get(name, name) if _ALIASES.get(name) not in names else name for name in names]
+    names = [_ALIASES.get(n, n) if _ALIASES.get(n) not in names else n for n in names]
+    picture = next((name for name in ("image", *_PICTURE_NAMES) if name in names), None)
+    return ["image" if name == picture else name for name in names]
+
+
+def _missing(needed: list[str], names: list[str]) -> list[str]:
+    """Any form of box stands for the corners."""
+    stand_ins = dict(zip(CORNERS, box_columns(names), strict=True))
+    return [name for name in needed if stand_ins.get(name, name) not in names]
 
 
 def _header(lines: list[str], needed: list[str], path: Path) -> tuple[int, str, list[str]]:
@@ -136,12 +185,13 @@ def _header(lines: list[str], needed: list[str], path: Path) -> tuple[int, str, 
         for index, line in enumerate(lines[:_TITLE_LINES])
         for delimiter in ",;\t|"
     ]
-    index, delimiter, names = max(
-        readings, key=lambda r: len({*needed} & {*r[2]}), default=(0, ",", [])
+    index, delimiter, names = min(
+        readings, key=lambda reading: len(_missing(needed, reading[2])), default=(0, ",", [])
     )
-    if missing := [name for name in needed if name not in names]:
+    if missing := _missing(needed, names):
         raise ValueError(
-            f"{path} has no column {', '.join(missing)}. It needs {', '.join(needed)}."
+            f"{path} has no column {', '.join(missing)}. It needs {', '.join(needed)}. "
+            "A box may also be x1, y1, x2, y2, or x, y, width, height."
         )
     if twice := sorted({name for name in names if name and names.count(name) > 1}):
         raise ValueError(f"{path}, line {index + 1}: more than one column is named {twice[0]}.")
@@ -165,21 +215,16 @@ def _picture(
     return path
 
 
-def _box(
-    cells: dict[str, str], column: Column, size: tuple[int, int], decimal: set[str]
-) -> Box | None:
+def _box(cells: dict[str, str], column: Column, decimal: set[str]) -> Box | None:
     optional = column.may_be_blank or not column.box_required
     if optional and all(cells.get(name, "") in _BLANK for name in column.corners):
         return None
-    x0, y0, x1, y1 = (_number(cells.get(name, ""), name, decimal) for name in column.corners)
-    shown = f"the box {x0:g}, {y0:g}, {x1:g}, {y1:g}"
-    if x1 - x0 < 1 or y1 - y0 < 1:
-        raise ValueError(f"{shown} is empty. Boxes are x0, y0, x1, y1 in pixels, not x, y, w, h.")
-    # An object at the edge is often labelled a little beyond it.
-    inside = max(min(x1, size[0]) - max(x0, 0), 0) * max(min(y1, size[1]) - max(y0, 0), 0)
-    if inside < 0.5 * (x1 - x0) * (y1 - y0):
-        raise ValueError(f"{shown} lies outside its picture, which is {size[0]} x {size[1]}.")
-    return x0, y0, x1, y1
+    x, y, third, fourth = (number(cells.get(name, ""), name, decimal) for name in column.corners)
+    if column.corners[2:] not in _SIDES:
+        return x, y, third, fourth
+    if column.corners[0] == "cx":
+        x, y = x - third / 2, y - fourth / 2
+    return x, y, x + third, y + fourth
 
 
 def _says_yes(text: str, name: str) -> bool:
@@ -188,7 +233,8 @@ def _says_yes(text: str, name: str) -> bool:
     return bool(_YES.fullmatch(text))
 
 
-def _number(text: str, name: str, decimal: set[str]) -> float:
+def number(text: str, name: str, decimal: Collection[str] = ".") -> float:
+    """`decimal` holds the marks that the file is known to use for decimals."""
     digits = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})|\s*px$", "", text).replace("\u2212", "-")
     if _GROUPED.fullmatch(digits):
         digits = re.sub(r"[.,](?=.*[.,])", "", digits)

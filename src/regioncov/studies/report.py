@@ -75,7 +75,9 @@ def legend(axes: Any) -> Illustration:
     lines, names = axes.get_legend_handles_labels()
     key = Figure((3.5, 0.2 + 0.22 * len(names))).subplots()
     key.set_axis_off()
-    key.figure.legend(lines, names, loc="upper left", frameon=False, fontsize=9)
+    drawn = key.figure.legend(lines, names, loc="upper left", frameon=False, fontsize=9)
+    for text in drawn.get_texts():
+        text.set_parse_math(False)
     return chart(key)
 
 

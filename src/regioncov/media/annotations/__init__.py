@@ -1,0 +1,1 @@
+"""Labelled sets of pictures: our tables, Pascal VOC, YOLO and COCO."""
