@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import importlib.util
 import os
 import platform
 from pathlib import Path
@@ -16,6 +17,8 @@ SUITES = [
     "pairs",
     "decisions",
     "transforms",
+    "semantic",
+    "semantic_speed",
     "ablation",
     "study",
     "robust",
@@ -52,5 +55,7 @@ for name in arguments.suites or SUITES:
     print(f"\n## {name}: {suite.__doc__.splitlines()[0]}\n", flush=True)
     if getattr(suite, "NEEDS_DATA", False) and arguments.data is None:
         print("Skipped: it needs --data.")
+    elif getattr(suite, "NEEDS_SEMANTIC", False) and not importlib.util.find_spec("transformers"):
+        print("Skipped: it needs the extra `semantic`.")
     else:
         suite.run(arguments.data)

@@ -40,7 +40,11 @@ def match_template_turned(example, picture, scales=NINE_SCALES, step=15):
 
 
 def sift(example, picture):
-    """Lowe's ratio test, then a similarity by RANSAC. Doubling the example finds more points."""
+    return best_sift_match(example, picture)[1]
+
+
+def best_sift_match(example, picture):
+    """Lowe's ratio test, then RANSAC's inliers and box. Doubling the example finds more points."""
     detector = cv2.SIFT_create(contrastThreshold=0.02)
     doubled = cv2.resize(example, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
     (own, own_vectors), (points, vectors) = (
@@ -52,6 +56,7 @@ def sift(example, picture):
     if len(good) > 1:
         sources = (np.array([own[match.queryIdx].pt for match in good]) + 0.5) / 2
         targets = np.array([points[match.trainIdx].pt for match in good]) + 0.5
-        if (matrix := cv2.estimateAffinePartial2D(sources, targets)[0]) is not None:
-            return moved_box((0, 0, *example.shape[1::-1]), matrix)
-    return (0, 0, 1, 1)
+        matrix, inliers = cv2.estimateAffinePartial2D(sources, targets)
+        if matrix is not None:
+            return int(inliers.sum()), moved_box((0, 0, *example.shape[1::-1]), matrix)
+    return 0, (0, 0, 1, 1)

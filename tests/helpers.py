@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import importlib.util
 import os
 from fractions import Fraction
 from pathlib import Path
@@ -15,6 +16,8 @@ from PIL import Image
 METRICS = ["euclid", "logeuclid", "riemann", "logdet"]
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX names, links and signals")
+HAS_SEMANTIC = all(map(importlib.util.find_spec, ("torch", "transformers")))
+needs_semantic = pytest.mark.skipif(not HAS_SEMANTIC, reason="needs the extra `semantic`")
 
 
 def random_spd(count, d, seed=0):

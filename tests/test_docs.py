@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 
 from scripts import write_api
+from tests.helpers import needs_semantic
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
-    page
+    pytest.param(page, marks=[needs_semantic] if page.stem == "semantic" else [])
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if "```python" in page.read_text("utf-8")
 ]

@@ -228,3 +228,18 @@ def test_counts_include_zeros(run):
     ]
     done = run("find", "example.png", "blank.png", "--count")
     assert (done.stdout.split(), done.exit_code) == (["count", "image", "0", "blank.png"], 1)
+
+
+def test_the_semantic_method_is_mentioned_once_after_a_miss_in_a_photograph(run):
+    shutil.copy("other.png", "again.png")
+    Image.new("RGB", (200, 100), "white").save("screen.png")
+    for pictures, mentions in (("other.png again.png", 1), ("screen.png", 0), ("scene.png", 0)):
+        done = run("find", "example.png", *pictures.split())
+        assert done.stderr.count("--method semantic") == mentions
+
+
+def test_a_missing_extra_is_an_error_without_a_traceback(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    done = run("find", "example.png", "scene.png", "--method", "semantic")
+    assert done.exit_code == 2
+    assert done.stderr.startswith('Error: The method "semantic" needs the extra')

@@ -29,7 +29,7 @@ from .terminal import ERROR, Bar, say, show_json, show_table
     "--split",
     help="With --model: train, val, test or all.  [default: the held-out one, or else all]",
 )
-@click.option("--methods", "--method", type=NAMES, help="[default: cells,classic]")
+@click.option("--methods", "--method", type=NAMES, help="Also semantic.  [default: cells,classic]")
 @click.option("--estimators", "--estimator", type=NAMES, help="For classic.  [default: sample]")
 @click.option("--metrics", "--metric", type=NAMES, help="For classic.  [default: riemann,euclid]")
 @click.option(
@@ -42,6 +42,7 @@ from .terminal import ERROR, Bar, say, show_json, show_table
 @click.option(
     "--exhaustive", is_flag=True, help="For classic: apply the estimator to every window."
 )
+@click.option("--network", type=PATH, help="For semantic: a folder with the network's files.")
 @click.option("--context", is_flag=True, help="Show the search what surrounds the example's box.")
 @click.option(
     "--limit",

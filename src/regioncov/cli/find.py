@@ -49,7 +49,10 @@ if TYPE_CHECKING:
 @click.option("--all", "every", is_flag=True, help="Give every match.")
 @count_option
 @click.option("--threshold", type=float, help="The least score; 0 gives the best candidate.")
-@click.option("--method", type=click.Choice(["cells", "classic"]), help="[default: cells]")
+@click.option(
+    "--method", type=click.Choice(["cells", "classic", "semantic"]), help="[default: cells]"
+)
+@click.option("--network", type=PATH, help="For semantic: a folder with the network's files.")
 @click.option("--features", help="For classic: such as xy+rgb+d1.  [default: tuzel]")
 @click.option("--metric", type=METRIC, help="For classic.  [default: riemann]")
 @click.option("--estimator", help="For classic: such as kendall or comedian.  [default: sample]")
@@ -93,7 +96,7 @@ def find(
         raise click.UsageError("Give either --all or --limit.")
     if labels and not example.is_dir():
         raise click.UsageError(f"--labels needs a folder of examples, and {example} is not one.")
-    if (heatmap or explain) and options["method"] == "classic":
+    if (heatmap or explain) and options["method"] not in (None, "cells"):
         raise click.UsageError("Only --method cells has a heatmap or an explanation.")
 
     from ..matching.batch import find_all
@@ -122,7 +125,7 @@ def find(
     printer = MatchPrinter(
         form, next(iter(names)).labels, "example", count=count, several=example not in searches
     )
-    failures = Failures()
+    failures, missed = Failures(), None
     with Bar("Searching") as bar:
         scene = None if several else Picture(images[0])
         if scene:  # Of several, each keeps a format that holds its size already.
@@ -154,8 +157,18 @@ def find(
                 say(f"{path}: {explanation.reason}")
             printer(path, found)
             labelling.add(path, ((as_text(p.stem), matches) for p, matches in found.items()))
+            missed = missed or (None if any(found.values()) else image)
     labelling.write([name or as_text(p.stem) for one, p in names.items() for name in one.labels])
+    if missed and options.get("method", "cells") == "cells" and _is_photograph(missed):
+        say("If the object is seen from another side or in another light, try --method semantic.")
     sys.exit(ERROR if failures.count else 0 if printer.total else NOTHING_FOUND)
+
+
+def _is_photograph(image: Any) -> bool:
+    from ..cells.graphics import graphic_share
+    from ..media.pictures import as_picture
+
+    return graphic_share(as_picture(image).pixels, None) < 0.5
 
 
 def _draw_heatmap(finders: list["Finder"], image: Any) -> "Array":

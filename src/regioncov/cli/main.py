@@ -46,7 +46,7 @@ def _exit_statuses() -> Iterator[None]:
     except KeyboardInterrupt:
         say("Interrupted.")
         sys.exit(INTERRUPTED)
-    except (OSError, ValueError, MemoryError) as error:
+    except (OSError, ValueError, MemoryError, ModuleNotFoundError) as error:
         say(f"Error: {explain(error)}")
         sys.exit(ERROR)
     except Exception:

@@ -1,6 +1,7 @@
 """`find` and `Finder`: checking what the caller asks for, and handing it to a matcher."""
 
 import dataclasses
+import os
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from .examples import Boxes, Examples, gather_examples
 from .matches import Matches
 from .options import check_selection, checked_numbers, checked_scales
 
-METHODS = ("cells", "classic")
+METHODS = ("cells", "classic", "semantic")
 
 
 class Finder:
@@ -38,15 +39,17 @@ class Finder:
         box: Boxes | None = None,
         mask: ArrayLike | None = None,
         method: str = "cells",
+        alike: bool = False,
         scales: ArrayLike | None = None,
         angles: ArrayLike | None = None,
         features: Features | None = None,
         metric: str | None = None,
         estimator: str | None = None,
         exhaustive: bool = False,
+        network: str | os.PathLike[str] | None = None,
     ) -> None:
         if method not in METHODS:
-            raise ValueError(f'Unknown method {method!r}. Choose "cells" or "classic".')
+            raise ValueError(f"Unknown method {method!r}. Choose from {', '.join(METHODS)}.")
         options: dict[str, Any] = {
             "features": features,
             "metric": metric,
@@ -56,13 +59,27 @@ class Finder:
         options = {name: value for name, value in options.items() if value is not None}
         if options and method != "classic":
             raise ValueError(f'Only method="classic" takes {" and ".join(options)}.')
+        if network is not None and method != "semantic":
+            raise ValueError('Only method="semantic" takes a network.')
+        if alike and method != "semantic":
+            raise ValueError('Only method="semantic" can find others alike.')
         self._scales, self._angles = checked_scales(scales), checked_numbers(angles, "angles")
         self._examples = gather_examples(example, box, mask)
         self.labels = list(dict.fromkeys(example.label for example in self._examples))
-        self.matcher = self._classic(options) if method == "classic" else self._cells()
+        self.matcher: Matcher
+        if method == "semantic":
+            self.matcher = self._semantic(alike, network)
+        else:
+            self.matcher = self._classic(options) if method == "classic" else self._cells()
 
     def _cells(self) -> Matcher:
         return DefaultMatcher(self._examples)
+
+    def _semantic(self, alike: bool, network: str | os.PathLike[str] | None) -> Matcher:
+        from .semantic.pipeline import SemanticMatcher, refuse_poses  # SciPy is slow to import.
+
+        refuse_poses(self._scales, self._angles)
+        return SemanticMatcher(self._examples, alike=alike, model=network)
 
     def _classic(self, options: dict[str, Any]) -> Matcher:
         matchers = [ClassicMatcher(example, **options) for example in self._examples]
@@ -145,6 +162,7 @@ def find(
     box: Boxes | None = None,
     mask: ArrayLike | None = None,
     method: str = "cells",
+    alike: bool = False,
     scales: ArrayLike | None = None,
     angles: ArrayLike | None = None,
     region: ArrayLike | None = None,
@@ -154,6 +172,7 @@ def find(
     metric: str | None = None,
     estimator: str | None = None,
     exhaustive: bool = False,
+    network: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Matches:
     """Find an example in a picture.
@@ -169,7 +188,11 @@ def find(
         Several boxes cut several examples from one picture, and a dict of them names those.
     mask : (H, W) array, optional
         Which pixels of the example count. The example's alpha does the same.
-    method : {"cells", "classic"}
+    method : {"cells", "classic", "semantic"}
+        The last finds an object from another side, or in another place and light. It needs the
+        extra `semantic`, and takes no `scales` or `angles`.
+    alike : bool
+        Find others of the same kind too.
     scales, angles : sequence of float, optional
         The sizes, relative to the example, and the angles, in degrees anticlockwise, to try.
         By default any angle, and half to twice the size; failing that, an eighth to four times.
@@ -184,6 +207,8 @@ def find(
     exhaustive : bool
         For `method="classic"`: apply the estimator to every pixel of every window, which is slow,
         and not only to the best windows.
+    network : path, optional
+        For `method="semantic"`: a folder with its weights, in place of the Hugging Face hub.
     progress : callable, optional
         Called with the work done and its total.
 
@@ -203,11 +228,13 @@ def find(
         box=box,
         mask=mask,
         method=method,
+        alike=alike,
         scales=scales,
         angles=angles,
         features=features,
         metric=metric,
         estimator=estimator,
         exhaustive=exhaustive,
+        network=network,
     )
     return finder.find(image, region=region, limit=limit, threshold=threshold, progress=progress)

@@ -33,6 +33,7 @@ def evaluate(
     angles: Sequence[float] | None = None,
     features: str | None = None,
     exhaustive: bool = False,
+    network: str | os.PathLike[str] | None = None,
     context: bool = False,
     limit: int | Literal["auto"] | None = "auto",
     seed: int = 0,
@@ -55,8 +56,8 @@ def evaluate(
         Shares of the example's values to send to black or white; 0 is the clean example.
     max_side : int, optional
         First reduce each picture to this many pixels, and its example by as much.
-    scales, angles, features, exhaustive
-        As in `find`. The last two are for `classic`.
+    scales, angles, features, exhaustive, network
+        As in `find`. `features` and `exhaustive` are for `classic`, and `network` for `semantic`.
     context : bool
         Let the search see the picture around the example's box.
     limit : int, None or "auto"
@@ -94,7 +95,10 @@ def evaluate(
     sizes, turns = (
         None if values is None else tuple(np.ravel(values).tolist()) for values in (scales, angles)
     )
-    protocol = Protocol(max_side, sizes, turns, features, exhaustive, context, seed, limit)
+    if network is not None and "semantic" not in {setting.method for setting in settings}:
+        raise ValueError('Only the method "semantic" takes a network.')
+    network = None if network is None else str(Path(network).absolute())
+    protocol = Protocol(max_side, sizes, turns, features, exhaustive, context, seed, limit, network)
     files = {path for case in listed for path in (case.example, case.image)}
     folder = None if out is None else Path(out)
     if folder:
@@ -151,7 +155,7 @@ def _default_thresholds(settings: list[Setting], protocol: Protocol) -> dict[Set
     thresholds: dict[Setting, float] = {}
     for setting in settings:
         finder = Finder(picture[0, :20, :20], **finder_options(setting, protocol))
-        finder.find(picture[1], scales=[1], threshold=0)
+        finder.find(picture[1], scales=None if setting.method == "semantic" else [1], threshold=0)
         with contextlib.suppress(ValueError):
             thresholds[setting] = finder.matcher.threshold
     return thresholds

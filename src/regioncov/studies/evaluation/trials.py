@@ -25,7 +25,7 @@ _LOWEST_THRESHOLD = 0.2
 
 
 class Setting(NamedTuple):
-    """What is compared. `cells` has no estimator or metric."""
+    """What is compared. Only `classic` has an estimator and a metric."""
 
     method: str
     estimator: str
@@ -45,6 +45,7 @@ class Protocol:
     context: bool
     seed: int
     limit: int | None
+    network: str | None = None
 
     @property
     def floor(self) -> float:
@@ -93,6 +94,8 @@ def finder_options(setting: Setting, protocol: Protocol) -> dict[str, Any]:
     if setting.method == "classic":
         options |= {"estimator": setting.estimator, "metric": setting.metric}
         options |= {"features": protocol.features, "exhaustive": protocol.exhaustive}
+    if setting.method == "semantic":
+        options["network"] = protocol.network
     return options
 
 

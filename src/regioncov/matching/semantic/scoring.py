@@ -1,0 +1,41 @@
+"""From guesses and fitted weights to matches."""
+
+import functools
+import json
+from collections.abc import Sequence
+from importlib import resources
+
+import numpy as np
+from scipy.special import expit
+
+from ...media.boxes import iou
+from ..matches import Matches
+from . import settings
+from .evidence import Guess
+from .layout import distinct
+
+Weights = dict[str, float]
+"""Of each piece of evidence, in the log-odds that a box is the object's."""
+
+
+@functools.cache
+def shipped_weights() -> dict[str, Weights]:
+    """For the "same" object, and for one that is "alike"."""
+    text = resources.files(__package__).joinpath("weights.json").read_bytes()
+    weights: dict[str, Weights] = json.loads(text)
+    return weights
+
+
+def as_matches(guesses: Sequence[Guess], weights: Weights, side: float, label: str) -> Matches:
+    """One match for each object: its best guess, with the box averaged over those that agree."""
+    if not guesses:
+        return Matches.none()
+    boxes = np.array([guess.box for guess in guesses])
+    log_odds = np.array([sum(w * g.evidence[name] for name, w in weights.items()) for g in guesses])
+    best, scores = distinct(boxes, log_odds, settings.MATCH_OVERLAP)
+    votes = (iou(best[:, None], boxes) > settings.SAME_BOX) * np.exp(log_odds - log_odds.max())
+    x0, y0, x1, y1 = (votes @ boxes).T / votes.sum(axis=1)
+    center, size = np.column_stack([x0 + x1, y0 + y1]) / 2, np.column_stack([x1 - x0, y1 - y0])
+    scale = np.sqrt(size.prod(axis=1)) / side
+    score = settings.MAX_SCORE * expit(scores)
+    return Matches.placed(center, size, score, scale, np.zeros(len(size)), label)
