@@ -6,6 +6,7 @@ watch: [src]
 
 nav:
   - Home: README.md
+  - Recipes: recipes.md
   - Guides:
       - Finding: finding.md
       - The semantic method: semantic.md
@@ -18,9 +19,12 @@ nav:
       - Estimators and evaluation: estimators.md
       - The descriptor study: study.md
   - Background:
+      - Region covariance, and cells: region-covariance.md
       - The matcher: matcher.md
       - The two papers: papers.md
+      - Bibliography: bibliography.md
       - Benchmarks: benchmarks.md
+      - Benchmark data: datasets.md
   - Reference:
       - API: api.md
       - Conventions and limits: conventions.md

@@ -1,0 +1,90 @@
+"""The programs in docs/recipes.md, each run as it stands in a folder of inputs made for it."""
+
+import re
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.helpers import crop, photo
+from tests.matching.drawn import Screen, backlit, part
+
+PAGE = (Path(__file__).parents[1] / "docs/recipes.md").read_text("utf-8")
+RECIPES = dict(re.findall(r"^## ([^\n]*)\n.*?```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(title):
+    names = {}
+    exec(RECIPES[title], names)
+    return SimpleNamespace(**names)
+
+
+def save(pixels, name):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(name)
+
+
+def test_every_recipe_is_run():
+    source = Path(__file__).read_text("utf-8")
+    assert len(RECIPES) == PAGE.count("```python")
+    assert [title for title in RECIPES if f'run("{title}")' not in source] == []
+
+
+def dialog(zoom, **style):
+    screen = Screen(zoom=zoom)
+    screen.title_bar()
+    screen.button((200, 200, 290, 230), "Cancel")
+    screen.button((310, 200, 400, 230), "Save", **style)
+    return screen.pixels
+
+
+def test_the_button_is_clicked_once_it_is_enabled(monkeypatch):
+    save(crop(dialog(1), (306, 196, 404, 234)), "save.png")
+    greyed = dialog(2, face=(236, 237, 239), border=(208, 209, 212), ink=(170, 170, 170))
+    screens, clicks = [greyed, dialog(2), greyed], []
+    desktop = SimpleNamespace(
+        screenshot=lambda: Image.fromarray(screens.pop(0)),
+        size=lambda: (420, 260),
+        click=lambda x, y: clicks.append((x, y, len(screens))),
+    )
+    monkeypatch.setitem(sys.modules, "pyautogui", desktop)
+    recipe = run("Wait for a button and click it")
+    assert clicks == [(355, 215, 1)]
+    with pytest.raises(TimeoutError, match="contrast"):
+        recipe.click_when_shown("save.png", seconds=0)
+
+
+def test_the_parts_are_located_in_millimetres():
+    poses = [(90, 90, 0), (210, 220, 130), (330, 100, -70)]
+    save(backlit(part("bracket"), [(60, 60, 0)], (120, 120)), "part.png")
+    save(backlit(part("bracket"), poses), "tray.png")
+    run("Locate parts")
+    rows = sorted(np.loadtxt("parts.csv", delimiter=",", skiprows=1).tolist())
+    np.testing.assert_allclose(rows, np.multiply(poses, [0.25, 0.25, 1]), atol=0.5)
+
+
+def test_supervision_takes_named_matches():
+    boxes = {"cup": (170, 20, 410, 200), "spoon": (312, 215, 412, 335)}
+    save(photo("coffee"), "shelf.jpg")
+    for name, box in boxes.items():
+        save(crop(photo("coffee"), box), f"{name}.png")
+    detections = run("Hand matches to supervision").detections
+    in_order = detections[np.argsort(detections.class_id)]
+    assert in_order["class_name"].tolist() == list(boxes)
+    np.testing.assert_allclose(in_order.xyxy, list(boxes.values()), atol=1)
+    assert (np.array(Image.open("annotated.png")) != np.array(Image.open("shelf.jpg"))).any()
+
+
+def test_pyriemann_classifies_our_covariances():
+    for name in ("brick", "grass", "gravel"):
+        for index, square in enumerate(np.split(photo(name)[:128], 4, axis=1)):
+            save(square, f"textures/{name}/{index}.png")
+    assert run("Hand covariances to pyRiemann").accuracy == 1
