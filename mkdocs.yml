@@ -34,6 +34,7 @@ nav:
 theme:
   font: false  # The pages ask no other host for anything.
   features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+extra_css: [manual.css]
 
 markdown_extensions:
   - pymdownx.superfences

@@ -41,9 +41,7 @@ def row(case, peer, inputs, make):
     for item in inputs:
         ours, theirs = make(item)
         taken = seconds(ours, 0.1)
-        cells.append(
-            duration(taken) + (f" ({seconds(theirs, 0.1) / taken:.2g}x)" if theirs else "")
-        )
+        cells += [duration(taken), f"{seconds(theirs, 0.1) / taken:.2g}x" if theirs else ""]
     print(f"| {case} | {peer} | {' | '.join(cells)} |", flush=True)
 
 
@@ -374,7 +372,7 @@ def commands(folder, detector):
 
 
 def run(data):
-    print("| Call | Peer or floor | Tiny | Usual | Ten times |")
+    print("| Call | Baseline | Tiny | Speed-up | Usual | Speed-up | Ten times | Speed-up |")
     geometry()
     estimators()
     with tempfile.TemporaryDirectory() as folder:

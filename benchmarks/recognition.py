@@ -84,7 +84,8 @@ def speed(pictures, labels, train, test):
     rival = {"NumPy and pyRiemann, from 20 test squares": describing + searching}
     compare("`texture`: train and predict", seconds(lambda: ours("texture")), **rival)
     patterns = seconds(lambda: [binary_patterns(picture) for picture in pictures[::10]]) * 10
-    compare("The default: train and predict", seconds(lambda: ours("svm")), LBP=patterns)
+    rival = {"LBP histograms, from every tenth image": patterns}
+    compare("The default: train and predict", seconds(lambda: ours("svm")), **rival)
     print(f"| Of the rival's time, describing | {duration(describing)} |")
 
 
