@@ -30,6 +30,11 @@ def distances(d):
         ours = seconds(partial(rc.distance, query, many, metric=metric), 0.2) / len(many)
         compare(f"`{metric}`, d = {d}, one to many", ours, **times)
 
+        pair = (many[0], query)
+        peer = seconds(partial(getattr(theirs, f"distance_{metric}"), *pair), 0.2)
+        ours = seconds(partial(rc.distance, *pair, metric=metric), 0.2)
+        compare(f"`{metric}`, d = {d}, one pair", ours, pyRiemann=peer)
+
         rows = square[::-3].copy()
         peers = {"pyRiemann": partial(theirs.pairwise_distance, rows, square, metric=metric)}
         if metric == "riemann":

@@ -201,3 +201,29 @@ def test_repair_gives_the_matrices_that_the_distances_use():
     assert rc.repair(np.empty((0, 3, 3))).shape == (0, 3, 3)
     with pytest.raises(ValueError, match=r"matrices\[1\] has a negative eigenvalue"):
         rc.repair([np.eye(2), [[1, 2], [2, 1]]])
+
+
+@each_metric
+@pytest.mark.parametrize("d", [1, 3, 4, 9, 30])
+def test_a_lone_pair_has_exactly_the_distance_that_it_has_in_a_batch(metric, d):
+    batch = singular_batch() if d == 9 else random_spd(5, d)
+    alone = [rc.distance(batch[1], other, metric=metric) for other in batch]
+    np.testing.assert_array_equal(alone, rc.distance(batch[1], batch, metric=metric))
+    assert rc.distance(batch[:1], batch[:1, None], metric=metric).shape == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_a_lone_pair_names_its_bad_matrix(name):
+    with pytest.raises(ValueError, match=f"matrix {name} has a negative eigenvalue"):
+        rc.distance(**{"a": np.eye(2), "b": np.eye(2), name: [[1, 2], [2, 1]]})
+
+
+@pytest.mark.parametrize("d", [4, 9, 43, 200])
+@pytest.mark.parametrize("shift", [0, -3, 30])
+def test_riemann_is_accurate_from_near_pairs_to_far_ones(d, shift):
+    """The spreads cross the limits within which the theta function stands in for QR sweeps."""
+    rng = np.random.default_rng(d)
+    logs = shift + np.geomspace(1e-3, 6, 16)[:, None] * rng.uniform(-1, 1, (16, d))
+    basis = np.linalg.qr(rng.normal(size=(d, d)))[0]
+    found = rc.distance(np.eye(d), basis * np.exp(logs)[:, None] @ basis.T)
+    np.testing.assert_allclose(found, np.linalg.norm(logs, axis=1), rtol=1e-10)

@@ -112,7 +112,8 @@ class VideoFile(Source):
         # With no times to average, FFmpeg says 25. Its guess comes from the codec's own header.
         untimed = self._by_decoding_time or form.flags & av.format.Flags.no_timestamps.value
         average = None if untimed else stream.average_rate
-        self.rate = average or stream.guessed_rate or self.rate
+        rate = average or stream.guessed_rate or self.rate
+        self.rate = Fraction(rate.numerator, rate.denominator)
         self._duration = (self._container.duration or 0) / av.time_base
         self.count = stream.frames or round(self._duration * self.rate)
 

@@ -1,13 +1,30 @@
 """Moving between rows, where each item is contiguous, and blocks, where each item is a lane."""
 
+from typing import Any, TypeAlias
+
+from numba import types
+from numba.extending import intrinsic
+
 from .arrays import Floats, Ints
 from .compiling import inline, step
-from .lanes import Lanes, View, lanes, transpose
+from .lanes import Lanes, View, lanes, prefetch, transpose
 
 LANES = 32
 """Items worked on in lock-step. Several registers' worth hides the latency of a division."""
 
 TILE = 8
+
+Width: TypeAlias = tuple[int, ...]
+"""A number of lanes as the length of a tuple, so that Numba compiles a kernel for each."""
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lane_count(_: Any, width: Any) -> Any:
+    """The length of a `Width`, as the constant that `lanes` and `triangle` need."""
+    count = len(width)
+    return types.IntegerLiteral(count)(width), lambda context, *_: context.get_constant(
+        types.intp, count
+    )
 
 
 @inline
@@ -43,13 +60,13 @@ def store_tile(target: View, row: int, column: int, tile: Lanes) -> None:
 @inline
 def pick_run(picks: Ints, first: int, count: int) -> None:
     """Choose consecutive rows for a block. Spare lanes repeat the last of `count` rows."""
-    for lane in range(LANES):
+    for lane in range(len(picks)):
         picks[lane] = min(first + lane, count - 1)
 
 
 @inline
 def pick_listed(picks: Ints, listed: Ints, first: int) -> None:
-    for lane in range(LANES):
+    for lane in range(len(picks)):
         picks[lane] = listed[min(first + lane, len(listed) - 1)]
 
 
@@ -57,15 +74,20 @@ def pick_listed(picks: Ints, listed: Ints, first: int) -> None:
 def gather(rows: Floats, picks: Ints, block: Floats) -> None:
     """Set `block[:, lane] = rows[picks[lane]]`."""
     size = rows.shape[1]
-    if size < TILE:
-        for lane in range(LANES):
+    if min(size, len(picks)) < TILE:
+        for lane in range(len(picks)):
             for entry in range(size):
                 block[entry, lane] = rows[picks[lane], entry]
         return
     source, target = lanes(rows, TILE), lanes(block, TILE)
-    for lane in range(0, LANES, TILE):
+    for lane in range(0, len(picks), TILE):
         chosen = picks[lane:]
+        ahead = (chosen[0] + len(picks)) * size
         for start in range(0, size, TILE):
+            # The next block's rows usually follow, and tiles read them in no order that the
+            # processor can foresee.
+            for line in range(TILE):
+                prefetch(rows, ahead + (start + line) * TILE)
             entry = min(start, size - TILE)  # The last tile overlaps the one before.
             store_tile(target, entry, lane, transposed_tile(source, chosen, entry))
 
@@ -73,7 +95,7 @@ def gather(rows: Floats, picks: Ints, block: Floats) -> None:
 @step
 def scatter(block: Floats, rows: Floats, first: int) -> None:
     """Set `rows[first + lane] = block[:, lane]`, as far as `rows` goes."""
-    size, count = rows.shape[1], min(LANES, len(rows) - first)
+    size, count = rows.shape[1], min(block.shape[1], len(rows) - first)
     tiled = count - count % TILE if size >= TILE else 0
     source, target = lanes(block, TILE), lanes(rows, TILE)
     for lane in range(0, tiled, TILE):

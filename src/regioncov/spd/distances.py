@@ -11,7 +11,7 @@ from ..runtime.blocks import LANES
 from ..runtime.pool import for_slices
 from .euclidean import EuclideanTable
 from .measuring import measure_pairs, measure_table
-from .preparing import prepare, scratch_for, task_size
+from .preparing import NARROW, prepare, prepare_pair, scratch_for, task_size
 from .singular import check_treatment, independent_masks
 from .stacks import EUCLID, LOGEUCLID, RIEMANN, Stack, as_list, as_stack, metric_code
 
@@ -48,6 +48,8 @@ def distance(
     check_treatment(singular)
     first = as_stack(a, "a")
     second = as_stack(b, "b", d=first.d)
+    if len(first) == len(second) == 1 and singular == "repair":
+        return _pair_distance(first, second, code).reshape(max(first.shape, second.shape))[()]
     try:
         shape = np.broadcast_shapes(first.shape, second.shape)
     except ValueError:
@@ -58,6 +60,12 @@ def distance(
     _check_size(shape)
     measure = _repaired_distances if singular == "repair" else _dropped_distances
     return measure(first, second, shape, code).reshape(shape)[()]
+
+
+def _pair_distance(a: Stack, b: Stack, metric: int) -> Floats:
+    scratch = scratch_for(a.d, NARROW)
+    rows = prepare_pair(a, b, metric, scratch)
+    return measure_table(rows[:1], rows[1:], metric, scratch)
 
 
 def _broadcast_indices(stack: Stack, shape: tuple[int, ...], part: slice) -> Ints:

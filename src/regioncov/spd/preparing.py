@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.arrays import Floats, Ints, aligned, plain
-from ..runtime.blocks import LANES, gather, pick_run, scatter
+from ..runtime.blocks import LANES, Width, gather, lane_count, pick_run, scatter
 from ..runtime.compiling import kernel, step
 from ..runtime.lanes import Lanes, View, any_lane, full, lanes, sqrt, triangle, where
 from ..runtime.pool import for_slices
+from ..runtime.products import SINGLES
 from .cholesky import log_det_of_midpoint, repair_and_factor, whiten
 from .jacobi import logarithm
 from .stacks import (
@@ -35,8 +36,15 @@ from .stacks import (
 )
 
 _ASYMMETRY = 1e-5  # As a correlation; products formed in float32 stay below it.
-_FEW, _LARGE = 2, 20
 _SQRT2 = math.sqrt(2)
+
+WIDE: Width = (0,) * SINGLES
+"""Four registers of float64. More would spill, and a block would leave the first-level cache."""
+
+NARROW: Width = (0, 0)
+"""For one or two matrices, which would leave most of a wide block idle."""
+
+_NARROW_FROM = 12  # Smaller matrices gain too little to be worth compiling a second kernel.
 
 
 class Scratch(NamedTuple):
@@ -46,17 +54,20 @@ class Scratch(NamedTuple):
     square: Floats
     vectors: Floats
     picks: Ints
+    width: Width
 
 
-def scratch_for(d: int) -> Scratch:
-    entries = triangle_size(d) + 1
-    memory = aligned(4 * entries + d * d + 2 * d, LANES)
+def scratch_for(d: int, width: Width = WIDE) -> Scratch:
+    entries, n = triangle_size(d) + 1, len(width)
     square_end = 4 * entries + d * d
+    size = square_end + 2 * d
+    memory = np.empty((size, n)) if width is NARROW else aligned(size, n)
     return Scratch(
-        memory[: 4 * entries].reshape(4, entries, LANES),
-        memory[4 * entries : square_end].reshape(d, d, LANES),
-        memory[square_end:].reshape(2, d, LANES),
-        np.empty(LANES, np.int64),
+        memory[: 4 * entries].reshape(4, entries, n),
+        memory[4 * entries : square_end].reshape(d, d, n),
+        memory[square_end:].reshape(2, d, n),
+        np.empty(n, np.int64),
+        width,
     )
 
 
@@ -84,6 +95,16 @@ def prepare(stack: Stack, metric: int, part: slice | None = None) -> Floats:
     return rows
 
 
+def prepare_pair(a: Stack, b: Stack, metric: int, scratch: Scratch) -> Floats:
+    """Check and prepare two single matrices in one block."""
+    rows = np.empty((2, row_size(a.d, metric)))
+    flat = plain(np.concatenate((a.flat, b.flat)))
+    index, fault = _fill_rows(flat, metric, rows, scratch)
+    if fault != SOUND:
+        raise (a, b)[index].fault(0, fault)
+    return rows
+
+
 def prepare_packed(triangles: Floats, metric: int, scratch: Scratch) -> Floats:
     """Prepare packed covariances that we computed ourselves, and so need no checks."""
     rows = np.empty((len(triangles), row_size(len(scratch.square), metric)))
@@ -97,11 +118,9 @@ def _fill_rows(
     form = RIEMANN if metric == LOGEUCLID else metric
     outcome = _prepare_rows(source, trusted, form, rows, *scratch)
     if metric == LOGEUCLID and outcome[1] == SOUND:
-        d = len(scratch.square)
-        if 0 < len(rows) <= _FEW and d >= _LARGE:
-            _take_few_logarithms(rows, aligned(triangle_size(d), _FEW), aligned(d + 1, d, _FEW))
-        else:
-            _take_logarithms(rows, rows[:0], False, rows, *scratch)
+        if len(rows) <= len(NARROW) < len(scratch.width) and len(scratch.square) >= _NARROW_FROM:
+            scratch = scratch_for(len(scratch.square), NARROW)
+        _take_logarithms(rows, rows[:0], False, rows, *scratch)
     return outcome
 
 
@@ -159,24 +178,25 @@ def _prepare_rows(
     square: Floats,
     vectors: Floats,
     picks: Ints,
+    width: Width,
 ) -> tuple[int, int]:
     """Fill `rows` from whole matrices, or from trusted triangles. Return the first fault."""
-    d = len(square)
-    matrix, factor = triangle(triangles[0], LANES), triangle(triangles[1], LANES)
-    for first in range(0, len(source), LANES):
+    d, n = len(square), lane_count(width)
+    matrix, factor = triangle(triangles[0], n), triangle(triangles[1], n)
+    for first in range(0, len(source), n):
         pick_run(picks, first, len(source))
         faults = full(matrix, SOUND)
-        gather(source, picks, triangles[0] if trusted else square.reshape(d * d, LANES))
+        gather(source, picks, triangles[0] if trusted else square.reshape(d * d, n))
         if not trusted:
-            faults = _symmetrize(lanes(square, LANES), matrix, lanes(vectors[0], LANES), d)
+            faults = _symmetrize(lanes(square, n), matrix, lanes(vectors[0], n), d)
         if metric == EUCLID:
             _weigh_off_diagonal(matrix, d)
         else:
             indefinite = repair_and_factor(matrix, factor, d)
             faults = where(indefinite & (faults == SOUND), INDEFINITE, faults)
         if not trusted and any_lane(faults > SOUND):
-            lanes(vectors[0], LANES)[0] = faults
-            for lane in range(LANES):
+            lanes(vectors[0], n)[0] = faults
+            for lane in range(n):
                 if vectors[0, 0, lane] != SOUND:
                     return first + lane, int(vectors[0, 0, lane])
         if metric == LOGDET:
@@ -195,32 +215,19 @@ def _take_logarithms(
     square: Floats,
     vectors: Floats,
     picks: Ints,
+    width: Width,
 ) -> None:
     """Embed the logarithms of factored matrices, whitened by `base` if that has a row."""
-    d = len(square)
-    factor, whitener = triangle(triangles[0], LANES), triangle(triangles[1], LANES)
+    d, n = len(square), lane_count(width)
+    factor, whitener = triangle(triangles[0], n), triangle(triangles[1], n)
     if len(base):
         pick_run(picks, 0, 1)
         gather(base, picks, triangles[1])
-    for first in range(0, len(factors), LANES):
+    for first in range(0, len(factors), n):
         pick_run(picks, first, len(factors))
         gather(factors, picks, triangles[0])
         if len(base):
             whiten(whitener, factor, factor, d)
-        logarithm(factor, saturate, lanes(square, LANES), lanes(vectors[0], LANES), factor, d)
+        logarithm(factor, saturate, factor, square, vectors, width)
         _weigh_off_diagonal(factor, d)
         scatter(triangles[0], rows, first)
-
-
-@kernel
-def _take_few_logarithms(rows: Floats, entries: Floats, square: Floats) -> None:
-    """The same steps on narrow lanes, since full ones of a large matrix overflow the cache."""
-    d, factor = square.shape[1], triangle(entries, _FEW)
-    for entry in range(len(entries)):
-        for lane in range(_FEW):
-            entries[entry, lane] = rows[min(lane, len(rows) - 1), entry]
-    logarithm(factor, False, lanes(square, _FEW), lanes(square[d], _FEW), factor, d)
-    _weigh_off_diagonal(factor, d)
-    for lane in range(len(rows)):
-        for entry in range(len(entries)):
-            rows[lane, entry] = entries[entry, lane]
