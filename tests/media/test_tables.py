@@ -27,6 +27,8 @@ def read(tmp_path):
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (CLEAN.replace("\n", "\r"), "cp1252"),
         (CLEAN.replace(",", "\t"), "utf-16"),
+        ("\ufeff" + CLEAN, "utf-16-be"),
+        (CLEAN, "utf-32"),
         (
             "My boxes;;\n\n Image ; X0;Y 0;X1 (px);y_1;\n;;;;\nsub\\café.png;1,5;2;1.030;40;\n\n",
             "utf-8",
@@ -84,3 +86,10 @@ def test_a_short_utf_8_table_is_not_taken_for_another_encoding(tmp_path):
     Image.new("L", (99, 99)).save(tmp_path / "é猫.png")
     (tmp_path / "a.csv").write_text("image,x0,y0,x1,y1\né猫.png,5.0,4.0,33.0,77.0\n", "utf-8")
     assert read_boxes(tmp_path / "a.csv")[0].pictures[0].name == "é猫.png"
+
+
+def test_an_encoding_that_is_none_of_the_usual_is_guessed(tmp_path):
+    name = "猫の写真、公園で撮影したもの.png"
+    Image.new("L", (99, 99)).save(tmp_path / name)
+    (tmp_path / "a.csv").write_text(f"image,x0,y0,x1,y1\n{name},5,4,33,77\n", "cp932")
+    assert read_boxes(tmp_path / "a.csv")[0].pictures[0].name == name

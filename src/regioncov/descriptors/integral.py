@@ -3,6 +3,8 @@
 A box takes the row's values at its top edge and again at its bottom edge, when its covariance is
 complete. The sums of one pixel are its d features and then the lower triangle of their products,
 in tiles of 8; `integral[t, x]` is tile t of them, summed left of column x.
+
+A box then costs the same whatever its size. One with no neighbours is left to `direct.py`.
 """
 
 import functools

@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from ..media.pictures import Picture
+from ..media.resizing import resize
 from ..runtime.arrays import Floats
 from .describing import describe
 from .features import IX, IXX, IXY, IY, IYY, MAGNITUDE, SIGNED_IX, SIGNED_IY, X, Y
@@ -34,13 +35,13 @@ def smoothness(picture: Picture) -> tuple[float, float]:
     if min(picture.height, picture.width) < _MEASURABLE_SIDE:
         return _TYPICAL
     colours = picture.with_pixels(picture.pixels[..., : 3 if picture.channels > 2 else 1])
-    luma = Image.fromarray(colours.in_grey().floats(np.float32)[..., 0])
-    small = luma.resize((round(_PROBE * luma.width), round(_PROBE * luma.height)))
+    luma = colours.in_grey().floats(np.float32)[..., 0]
+    size = round(_PROBE * picture.width), round(_PROBE * picture.height)
     before, after = (
-        np.diag(describe(image, [1, 1, image.width - 1, image.height - 1], features="d1+ixx+iyy"))
+        np.diag(describe(plane, [1, 1, plane.shape[1] - 1, len(plane) - 1], features="d1+ixx+iyy"))
         .reshape(2, 2)
         .sum(axis=1)
-        for image in (luma, small)
+        for plane in (luma, resize(luma, size[0], size[1], Image.Resampling.BICUBIC))
     )
     if min(*before, *after) <= 0:
         return _TYPICAL

@@ -2,6 +2,9 @@
 
 A batch is (items, d, n): each feature's samples are contiguous, and padded with zeros to a whole
 number of lanes. The true number of samples goes beside it.
+
+`products` is the general routine for a covariance's sums. docs/architecture.md lists the special
+ones, and why each is needed.
 """
 
 import numpy as np
@@ -42,7 +45,10 @@ def variances(centered: Floats, n: int) -> Floats:
 
 
 def sample_covariances(samples: Floats) -> Floats:
-    """Straight from (items, n, d), one item at a time, so that its columns stay in cache."""
+    """Straight from (items, n, d), one item at a time, so that its columns stay in cache.
+
+    On many small items that is twice as fast as `to_columns`, `center` and `products` in turn.
+    """
     items, n, d = samples.shape
     sums = np.empty((items, d, d))
     _scatter_each(samples, empty_columns(1, d, n)[0], sums)

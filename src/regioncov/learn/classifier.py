@@ -247,7 +247,10 @@ def _measure(picture: Picture) -> tuple[int, int, float]:
 
 
 def _white_for(peak: float) -> float:
-    """1, unless the values use few of their type's bits, or are floats of another range."""
+    """1, unless the values use few of their type's bits, or are floats of another range.
+
+    Saved classifiers hold this guess and were fitted under it, so it is not `tonal_range`.
+    """
     if peak <= 0 or _DARKEST < peak < 2:
         return 1.0
     return 255.0 if _DARKEST < peak / 255 <= 1 else 2.0 ** math.ceil(math.log2(peak))

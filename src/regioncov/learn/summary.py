@@ -11,10 +11,11 @@ import numpy as np
 
 from ..descriptors.maps import FeatureSource
 from ..estimators.columns import products
+from ..media.blur import gaussian_blur
 from ..media.pictures import Picture
-from ..runtime.arrays import Floats, Singles, aligned, plain, round_up
+from ..runtime.arrays import Floats, Singles, aligned, round_up
 from ..runtime.compiling import kernel
-from ..runtime.lanes import full, lanes, sqrt, where
+from ..runtime.lanes import lanes, sqrt, where
 from ..spd.distances import embed
 from ..spd.stacks import triangle_size
 from .regions import grid
@@ -26,7 +27,7 @@ SIZE = TEXTURE_SIZE + _GRID**2 * triangle_size(_LAYOUT_D)
 _SIDES = (32, 256)
 _TEXTURE_BLURS, _TEXTURE_RIDGE = (0, 1, 2, 4, 8), 1e-4
 _LAYOUT_SIDE, _LAYOUT_BLURS, _LAYOUT_RIDGE = 64, (0, 2), 1e-3
-_WIDTH, _BLUR_WIDTH = 16, 64
+_WIDTH = 16
 _BAND_PIXELS = 2048  # Then all the features of a band stay in cache.
 
 
@@ -84,29 +85,8 @@ def _blurred(grey: Picture, deviation: int) -> Picture:
     """By a Gaussian cut at four deviations, with the edges mirrored."""
     if not deviation:
         return grey
-    reach, width = 4 * deviation, round_up(grey.width, _BLUR_WIDTH)
-    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
-    around = ((reach, reach), (reach, reach + width - grey.width))
-    padded = plain(np.pad(grey.floats(np.float32)[..., 0], around, "symmetric"), np.float32)
-    passed = aligned(len(padded), width, dtype=np.float32)
-    _blur(padded, (taps / taps.sum()).astype(np.float32), passed)
-    return grey.with_pixels(passed[: grey.height, : grey.width, None])
-
-
-@kernel
-def _blur(padded: Singles, taps: Singles, out: Singles) -> None:
-    source, result = lanes(padded, _BLUR_WIDTH), lanes(out, _BLUR_WIDTH)
-    for x in range(0, out.shape[1], _BLUR_WIDTH):
-        for y in range(len(out)):
-            total = full(result, 0.0)
-            for t in range(len(taps)):
-                total += taps[t] * source[y, x + t]
-            result[y, x] = total
-        for y in range(len(out) - len(taps) + 1):
-            total = full(result, 0.0)
-            for t in range(len(taps)):
-                total += taps[t] * result[y + t, x]
-            result[y, x] = total
+    plane = grey.floats(np.float32)[..., 0]
+    return grey.with_pixels(gaussian_blur(plane, deviation, 4 * deviation, "symmetric")[..., None])
 
 
 @kernel

@@ -14,6 +14,7 @@ from ..runtime.arrays import Array, Progress, real_array
 from ..runtime.pool import imap
 from .pillow import from_pillow
 from .reading import read_image
+from .resizing import resize
 from .samples import MAX_PIXELS
 
 Result = TypeVar("Result")
@@ -97,8 +98,9 @@ class Picture:
             return self
         enlarging = width > self.width or height > self.height
         method = Image.Resampling.BILINEAR if enlarging else Image.Resampling.HAMMING
-        planes = (Image.fromarray(p.astype(np.float32)) for p in self.pixels.transpose(2, 0, 1))
-        pixels = np.dstack([np.asarray(plane.resize((width, height), method)) for plane in planes])
+        pixels = np.dstack(
+            [resize(p, width, height, method) for p in self.pixels.transpose(2, 0, 1)]
+        )
         whole = self.pixels.dtype.kind != "f"
         return self.with_pixels((pixels.round() if whole else pixels).astype(self.pixels.dtype))
 

@@ -1,5 +1,7 @@
 """Reading tables of boxes, as people and spreadsheets save them."""
 
+import codecs
+import contextlib
 import csv
 import io
 import math
@@ -15,6 +17,10 @@ from .reading import image_size
 MAX_BYTES = 200 * 2**20
 
 CORNERS = ("x0", "y0", "x1", "y1")
+_BYTE_ORDER_MARKS = {
+    **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+}
 _TITLE_LINES = 50
 _MOST_FAULTS = 10
 _ALIASES = {
@@ -137,12 +143,22 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_lines(path: Path) -> list[str]:
-    from bs4.dammit import UnicodeDammit
-
-    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    text = _decoded(read_bytes(path))
     if text is None or "\0" in text[:1000] or path.suffix.lower() in (".xls", ".xlsx", ".ods"):
         raise ValueError(f"{path} is not a text table. Save it as CSV in UTF-8.")
     return io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
+
+
+def _decoded(data: bytes) -> str | None:
+    """The usual encodings come first, since a guess from a few short lines is often wrong."""
+    marked = [name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)]
+    for encoding in (*marked, "utf-8", "cp1252"):
+        with contextlib.suppress(UnicodeDecodeError):
+            return data.removeprefix(codecs.BOM_UTF8).decode(encoding)
+    from charset_normalizer import from_bytes
+
+    guess = from_bytes(data).best()
+    return None if guess is None else str(guess)
 
 
 def _records(path: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str]]]:

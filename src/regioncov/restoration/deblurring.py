@@ -4,6 +4,7 @@ import numpy as np
 from scipy import fft
 
 from ..runtime.arrays import Array, Floats, Singles
+from ..runtime.conjugate_gradient import conjugate_gradient_steps
 from ..runtime.pool import thread_count
 from .denoising import denoised
 
@@ -51,15 +52,9 @@ class _Blur:
             result[:, :rows, :columns] = 0
             return result
 
-        residual = -on_rim(misfit)
-        direction, size = residual.copy(), _dot(residual, residual)
-        for _ in range(_RIM_STEPS):
-            image = on_rim(direction)
-            length = size / _dot(direction, image)
+        steps = conjugate_gradient_steps(on_rim, -on_rim(misfit), _RIM_STEPS, dot=_dot)
+        for length, direction in steps:
             misfit += length * direction
-            residual -= length * image
-            before, size = size, _dot(residual, residual)
-            direction = residual + size / before * direction
         return prior + self._filter(misfit, self._transfer.conj() * inverse)
 
     def _forward(self, planes: Singles) -> Array:

@@ -8,8 +8,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from scipy.ndimage import uniform_filter
 
+from ..media.resizing import resize
 from ..runtime.arrays import Array, Ints, Singles, aligned
 from ..runtime.compiling import kernel
+from ..runtime.conjugate_gradient import conjugate_gradient_steps
 from ..runtime.lanes import lanes
 from ..runtime.pool import imap, limit_openmp
 from .atoms import OUTPUTS, SIDE, TAPS, VIEWS, Atoms, empty_block, keys_of, views
@@ -37,7 +39,7 @@ def lessons_of(
     """Up to `most` (TAPS,) patches of a reduced picture, and their (factor^2,) details."""
     rows, columns = (side // factor for side in luma.shape)
     luma = luma[: factor * rows, : factor * columns]
-    small = np.asarray(Image.fromarray(luma).resize((columns, rows), Image.Resampling.BICUBIC))
+    small = resize(luma, columns, rows, Image.Resampling.BICUBIC)
     small = np.rint(255 * small.clip(0, 1)) / np.float32(255)
     contrast = np.sqrt(np.maximum(uniform_filter(small**2, 3) - uniform_filter(small, 3) ** 2, 0))
     lively = np.flatnonzero(random.random(small.shape) < contrast / _LIVELY + 0.02)
@@ -85,18 +87,14 @@ def fitted(
     inverses = np.linalg.inv(
         _grams(lessons, choices, len(atoms.keys)) + ridge * np.eye(TAPS)
     ).astype(np.float32)
-    filters, residual = atoms.filters.copy(), gathered(None)
-    direction, size = np.zeros_like(residual), 1.0
-    for _ in range(_STEPS):
-        scaled = inverses @ residual
-        before, size = size, float((residual * scaled).sum())
-        if size < 1e-20:
-            break
-        direction = scaled + size / before * direction
-        image = gathered(direction) + ridge / VIEWS * direction
-        length = size / float((direction * image).sum())
+    filters = atoms.filters.copy()
+    for length, direction in conjugate_gradient_steps(
+        lambda direction: gathered(direction) + ridge / VIEWS * direction,
+        gathered(None),
+        _STEPS,
+        precondition=lambda residual: inverses @ residual,
+    ):
         filters += length * direction
-        residual -= length * image
     return atoms._replace(filters=filters)
 
 

@@ -1,7 +1,8 @@
 """What a patch is retrieved by. Saved dictionaries depend on these formulas.
 
 A patch's pixel (i, j) is `values[offsets[i, j] + k]`, for consecutive k in the lanes. Its outermost
-pixels serve only the derivatives.
+pixels serve only the derivatives. The covariances are summed here, since every pixel starts a
+patch, and an integral image could not weigh a patch's pixels.
 """
 
 import numpy as np

@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image
 
+from ..media.resizing import resize
 from ..runtime.arrays import Singles
 from ..runtime.pool import for_slices, imap
 from .atoms import SIDE, Atoms, block_of
@@ -12,8 +13,7 @@ _PATCHES_AT_ONCE = 2048
 
 
 def interpolated(plane: Singles, factor: int) -> Singles:
-    size = (factor * plane.shape[1], factor * len(plane))
-    return np.array(Image.fromarray(plane).resize(size, Image.Resampling.LANCZOS))
+    return resize(plane, factor * plane.shape[1], factor * len(plane), Image.Resampling.LANCZOS)
 
 
 def upscaled(planes: Singles, atoms: Atoms, retrieval: str) -> Singles:

@@ -11,6 +11,7 @@ from scipy import fft
 
 from ..runtime.arrays import Array, Floats, Singles, aligned, round_up
 from ..runtime.compiling import kernel
+from ..runtime.conjugate_gradient import conjugate_gradient_steps
 from ..runtime.lanes import full, lanes
 
 _WIDTH = 16
@@ -72,19 +73,18 @@ class CorrelationFilter:
         diagonal = self._energy + self.penalty
         residual = self._back(self._wanted - self._times(self._spectrum))
         residual -= self.penalty * self.taps
-        direction, size = np.zeros_like(residual), 1.0
-        for _ in range(steps):
-            scaled = residual / diagonal
-            before, size = size, float((residual * scaled).sum())
-            if size < 1e-20:
-                break
-            direction = scaled + size / before * direction
+
+        def multiply(direction: Singles) -> Array:
+            nonlocal spectrum
             spectrum = self._transform(direction)
-            image = self._back(self._times(spectrum)) + self.penalty * direction
-            length = size / float((direction * image).sum())
+            product: Array = self._back(self._times(spectrum)) + self.penalty * direction
+            return product
+
+        for length, direction in conjugate_gradient_steps(
+            multiply, residual, steps, precondition=lambda residual: residual / diagonal
+        ):
             self.taps += length * direction
             self._spectrum += length * spectrum
-            residual -= length * image
 
     def _transform(self, taps: Singles) -> Array:
         """One axis at a time, which skips the rows that are all padding."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from ...media.resizing import resize
 from ...runtime.arrays import Array, Floats, Singles
 from . import settings
 from .network import PATCH, Network
@@ -108,5 +109,4 @@ def unit(vectors: Array) -> Singles:
 def rescaled(values: Array, shape: Sequence[int]) -> Floats:
     """A map at another size: averaged where it shrinks, and interpolated where it grows."""
     method = Image.Resampling.BOX if values.size > np.prod(shape) else Image.Resampling.BILINEAR
-    image = Image.fromarray(values.astype(np.float32)).resize((shape[1], shape[0]), method)
-    return np.asarray(image, np.float64)
+    return resize(values, shape[1], shape[0], method).astype(np.float64)

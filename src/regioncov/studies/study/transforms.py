@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...cells.sampling import Pyramid
+from ...media.blur import gaussian_blur
 from ...media.pictures import Picture
-from ...runtime.arrays import Array, Floats, Singles, aligned, round_up
-from ...runtime.compiling import kernel
-from ...runtime.lanes import full, lanes
+from ...runtime.arrays import Floats, Singles
 
 _NOISE_MEAN = 0.1
-_WIDTH = 64
 
 
 @dataclass(frozen=True)
@@ -58,19 +56,9 @@ def rotation(subject: Subject, degrees: Sequence[float]) -> Iterator[Picture]:
 def blur(subject: Subject, sigmas: Sequence[float]) -> Iterator[Picture]:
     """A Gaussian, cut off at a window of about sigma pixels. Edge pixels repeat."""
     planes = subject.planes()
-    side = planes.shape[1]
-    width = round_up(side, _WIDTH)
-    out, row = (
-        aligned(3, side, width, dtype=np.float32),
-        np.zeros(width + round(max(sigmas)) + 3, np.float32),
-    )
-    padded = aligned(3, side, width, dtype=np.float32, zero=True)
-    padded[:, :, :side] = planes
     for sigma in sigmas:
-        reach = math.ceil(sigma / 2)
-        weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-3)) ** 2)
-        _smooth(padded, (weights / weights.sum()).astype(np.float32), row, out)
-        yield subject.as_picture(out[:, :, :side])
+        blurred = [gaussian_blur(plane, sigma, math.ceil(sigma / 2), "edge") for plane in planes]
+        yield subject.as_picture(np.array(blurred))
 
 
 def noise(subject: Subject, variances: Sequence[float]) -> Iterator[Picture]:
@@ -127,24 +115,3 @@ TRANSFORMS: dict[str, tuple[Series, tuple[float, ...], str]] = {
     "saturation": (saturation, _steps(-1, 1, 0.1), "Added to HSV's saturation"),
 }
 """Each with the paper's values, and what they measure."""
-
-
-@kernel
-def _smooth(planes: Array, weights: Singles, row: Singles, out: Singles) -> None:
-    """Down the columns into `row`, whose ends are then extended, and along that."""
-    source, middle, target = lanes(planes, _WIDTH), lanes(row, _WIDTH), lanes(out, _WIDTH)
-    side, reach = planes.shape[1], len(weights) // 2
-    for channel in range(3):
-        for y in range(side):
-            for x in range(0, side, _WIDTH):
-                total = full(source, 0.0)
-                for k in range(len(weights)):
-                    total += weights[k] * source[channel, min(max(y + k - reach, 0), side - 1), x]
-                middle[reach + x] = total
-            for k in range(reach):
-                row[k], row[reach + side + k] = row[reach], row[reach + side - 1]
-            for x in range(0, side, _WIDTH):
-                total = full(source, 0.0)
-                for k in range(len(weights)):
-                    total += weights[k] * middle[x + k]
-                target[channel, y, x] = total
