@@ -27,6 +27,7 @@ SUITES = [
     "retrieval",
     "indexing",
     "tracking",
+    "identities",
     "recognition",
     "objects",
     "detection",

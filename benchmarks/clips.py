@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 
+SWAY = 20  # Pixels of the ground that a crowd keeps spare on each side.
+
 
 def rendered(ground, target, center, scale=1.0, angle=0.0):
     """A Pillow target, which may have alpha, on a copy of the ground; and its unturned box."""
@@ -45,3 +47,35 @@ def growing(ground, target, factor=2.0, frames=60, turn=0.0, seed=0):
         center = np.multiply(ground.size, [0.35 + 0.3 * time, 0.5 + 0.1 * np.sin(5 * time)])
         frame, box = rendered(ground, target, center, factor**time, turn * time)
         yield noisy(frame, rng), box
+
+
+def crowd(ground, targets, frames=100, seed=0):
+    """Yield frames, (n, 4) boxes and each target's share in view. The targets start apart, on
+    curved paths that cross near the middle, and most go on out of the frame. Later ones hide
+    earlier ones, and the camera sways."""
+    rng, count = np.random.default_rng(seed), len(targets)
+    room = np.subtract(ground.size, 2 * SWAY)
+    bearings = 2 * np.pi * (np.arange(count) + rng.uniform(-0.15, 0.15, count)) / count
+    bearings = rng.permutation(bearings) + rng.uniform(0, 2 * np.pi)
+    starts = room * (0.5 + 0.36 * np.column_stack([np.cos(bearings), np.sin(bearings)]))
+    meetings = room * rng.uniform(0.42, 0.58, (count, 2))
+    arrivals = frames * rng.uniform(0.3, 0.45, (count, 1))
+    bends, phases = rng.uniform(-10, 10, (count, 2)), rng.uniform(0, 2 * np.pi, (count + 1, 2))
+    growths = rng.uniform(0.85, 1.2, count)
+    for time in range(frames):
+        sway = np.rint(SWAY * np.sin(time / 15 + phases[-1])).astype(int)
+        centers = starts + (meetings - starts) * time / arrivals
+        centers += bends * np.sin(time / 12 + phases[:-1]) - sway / 2
+        frame = ground.crop((np.tile(SWAY + sway // 2, 2) + np.append((0, 0), room)).tolist())
+        owners, boxes, areas = Image.new("L", frame.size), [], []
+        for number, (target, center) in enumerate(zip(targets, centers, strict=True), 1):
+            size = np.rint(np.multiply(target.size, growths[number - 1] ** (time / frames)))
+            sprite = target.convert("RGBA").resize(size.astype(int).tolist())
+            corner = tuple(np.rint(center - size / 2).astype(int).tolist())
+            solid = sprite.getchannel("A").point(lambda alpha: 255 * (alpha > 127))
+            frame.paste(sprite, corner, sprite)
+            owners.paste(number, corner, solid)
+            boxes.append([*corner, *(corner + size)])
+            areas.append(solid.histogram()[255])
+        shares = np.divide(owners.histogram()[1 : count + 1], areas)
+        yield noisy(np.array(frame), rng), np.array(boxes), shares

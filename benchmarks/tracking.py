@@ -8,14 +8,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 import regioncov as rc
 from regioncov.media.boxes import iou
 from regioncov.media.recording import recording
-from regioncov.media.tables import read_boxes
 
-from . import clips, inputs
+from . import clips, inputs, videos
 from .measuring import peak_megabytes
 
 NEEDS_DATA = True
@@ -34,37 +32,39 @@ class Rival:
 
 
 def follow(make, frames, box):
-    """Every frame's box, and the seconds taken. Decoding, and OpenCV's BGR, are not counted."""
+    """Every frame's sighting, and the CPU seconds. Decoding, and OpenCV's BGR, are not counted."""
     if make.func is Rival:
         frames = [cv2.cvtColor(frame, cv2.COLOR_RGB2BGR) for frame in frames]
-    warming = make(frames[0], box)
-    for frame in (frames[1], *[frames[1] // 64] * 4):  # Losing the target compiles the search.
-        warming.update(frame)
-    started = time.perf_counter()
+    started = time.process_time()
     tracker = make(frames[0], box)
-    boxes = [box, *(tracker.update(frame).xyxy for frame in frames[1:])]
-    return np.array(boxes), time.perf_counter() - started
+    sightings = [rc.Sighting(box, 1.0, True), *(tracker.update(frame) for frame in frames[1:])]
+    return sightings, time.process_time() - started
 
 
-def sequences(data, makers):
-    films = {}
-    for table in sorted(data.glob("sequences/*.csv")):
-        rows = read_boxes(table)
-        films[table.stem] = (
-            [rc.read_image(row.pictures[0]) for row in rows],
-            np.array([row.boxes[0] for row in rows]),
-        )
-    print(f"| Tracker | AUC | Detection rate | Frames a second | Slowest | {' | '.join(films)} |")
-    for name, make in makers.items():
-        results = []
-        for frames, truth in films.values():
-            boxes, seconds = follow(make, frames, truth[0])
-            offsets = (boxes - truth).reshape(-1, 2, 2).mean(axis=1)
-            auc = (iou(boxes, truth)[:, None] > np.linspace(0, 1, 21)).mean()
-            results.append((auc, (abs(offsets) <= 4.5).all(axis=1).mean(), len(frames), seconds))
-        aucs, rates, counts, seconds = np.transpose(results)
+def warm_up(make):
+    frame = inputs.vga()
+    warming = make(frame, [300, 200, 360, 260])
+    for later in (frame, *[frame // 64] * 6):  # Losing the target compiles the search.
+        warming.update(later)
+
+
+def labelled(data, folder, makers):
+    results, tables = {name: [] for name in makers}, videos.tables(data, folder)
+    for table in tables:
+        frames, truth = videos.read(table)
+        for name, make in makers.items():
+            sightings, seconds = follow(make, frames, truth[0])
+            offsets = ([seen.xyxy for seen in sightings] - truth).reshape(-1, 2, 2).mean(axis=1)
+            detected = (abs(offsets) <= 4.5).all(axis=1).mean()
+            results[name].append((*videos.rates(sightings, truth), detected, len(frames), seconds))
+    titles = (
+        "AUC | Falsely found | Found when on target | Detection rate | Frames a second | Slowest"
+    )
+    print(f"| On {folder} | {titles} | {' | '.join(table.stem for table in tables)} |")
+    for name, rows in results.items():
+        aucs, *rates, counts, seconds = np.transpose(rows)
         print(
-            f"| {name} | {aucs.mean():.3f} | {rates.mean():.0%} | "
+            f"| {name} | {aucs.mean():.3f} | {' | '.join(f'{r.mean():.1%}' for r in rates)} | "
             f"{counts.sum() / seconds.sum():.0f} | "
             f"{(counts / seconds).min():.0f} | {' | '.join(f'{auc:.2f}' for auc in aucs)} |",
             flush=True,
@@ -72,13 +72,10 @@ def sequences(data, makers):
 
 
 def made_clips(data):
-    grounds = [Image.fromarray(picture).resize((480, 320)) for picture in inputs.photographs()]
+    grounds = videos.grounds((480, 320))
     lost, delays, overlaps = [], [], []
     for seed, path in enumerate(sorted(data.glob("cutouts/**/*.png"))[1::2]):
-        target = Image.open(path)
-        target = target.crop(target.getchannel("A").getbbox())
-        target.thumbnail((64, 64))
-        ground = grounds[seed % len(grounds)]
+        ground, target = grounds[seed % len(grounds)], videos.cutout(path, 64)
         clip = list(clips.leaving(ground, target, sliding=seed % 2, seed=100 + seed))
         tracker = rc.Tracker(*clip[0][:2])
         seen = [(tracker.update(frame), box, share) for frame, box, share in clip[1:]]
@@ -87,7 +84,7 @@ def made_clips(data):
         delays.append([*back, True].index(True))
         frames, boxes = zip(*clips.growing(ground, target), strict=True)
         overlaps.append(
-            iou(follow(functools.partial(rc.Tracker), frames, boxes[0])[0][-1], boxes[-1])
+            iou(follow(functools.partial(rc.Tracker), frames, boxes[0])[0][-1].xyxy, boxes[-1])
         )
     print(f"| Frames without the target reported lost | {np.mean(lost):.1%} |")
     print(f"| Picked up within 5 frames | {sum(delay < 5 for delay in delays)} of {len(delays)} |")
@@ -128,6 +125,9 @@ def run(data):
     }
     makers["CSRT"] = functools.partial(Rival, cv2.TrackerCSRT_create)
     makers["KCF"] = functools.partial(Rival, cv2.TrackerKCF_create)
-    sequences(data, makers)
+    for make in makers.values():
+        warm_up(make)
+    labelled(data, "sequences", makers)
+    labelled(data, "clips", {name: makers[name] for name in ("`cells`", "CSRT")})
     made_clips(data)
     long_video()

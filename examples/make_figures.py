@@ -9,6 +9,7 @@ from scipy.ndimage import convolve
 
 import regioncov as rc
 from regioncov.media.drawing import overlay_heat
+from regioncov.tracking.trails import Trails
 
 HERE = Path(__file__).parent
 
@@ -31,6 +32,19 @@ for corner, side, angle in [((15, 270), 80, 0), ((470, 20), 60, 60), ((470, 250)
     copy = copy.rotate(angle, Image.Resampling.BICUBIC, expand=True)
     table.paste(copy, corner, copy)
 save_beside(spoon, finder.find(np.array(table), limit=None).draw(table), "all.jpg")
+
+face = Image.fromarray(skimage.data.astronaut()).crop((160, 50, 290, 200)).resize((52, 60))
+starts, ends = [(90, 60), (470, 90), (150, 320)], [(440, 270), (110, 230), (400, 40)]
+tracker, trails = None, Trails()
+for corners in np.linspace(starts, ends, 36).astype(int):
+    table = Image.fromarray(coffee)
+    for corner in corners.tolist():
+        table.paste(face, corner)
+    if tracker is None:
+        tracker = rc.MultiTracker(table, np.hstack([corners, corners + face.size]))
+    else:
+        drawn = trails.draw(np.array(table), dict(enumerate(tracker.update(table), 1)))
+Image.fromarray(drawn).save(HERE.parent / "docs/tracked.jpg", quality=80)
 
 
 def button(label):

@@ -32,6 +32,7 @@ from .studies.detection.run import evaluate_detector as evaluate_detector
 from .studies.evaluation.run import evaluate as evaluate
 from .studies.study.run import study as study
 from .tracking.sighting import Sighting as Sighting
+from .tracking.tracker import MultiTracker as MultiTracker
 from .tracking.tracker import Tracker as Tracker
 
 __version__: str

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import regioncov as rc
-from benchmarks.clips import growing, leaving
+from benchmarks.clips import growing, leaving, rendered
 from regioncov.media.boxes import iou
 from tests.helpers import photo
 
@@ -146,3 +146,44 @@ def test_a_grey_frame_among_colour_is_refused_only_by_features_that_read_bands()
     assert iou(tracker.update(frame[..., 1]).xyxy, box) > 0.9
     with pytest.raises(ValueError, match="1 channels, but the first frame had 3"):
         rc.Tracker(frame, box, method="porikli", features="xy+channels").update(frame[..., 1])
+
+
+def test_the_box_changes_shape_with_the_target():
+    ground, target = actors("rocket")
+    shapes = np.linspace((43, 50), (70, 36), 50).astype(int).tolist()
+    clip = [
+        rendered(ground, target.resize(shape), (100 + k, 120)) for k, shape in enumerate(shapes)
+    ]
+    assert iou(follow(clip)[-1].xyxy, clip[-1][1]) > 0.8
+
+
+def test_a_small_target_is_kept_when_the_camera_jerks_by_several_times_its_size():
+    _, target = actors()
+    ground = Image.fromarray(photo("coffee", 600))
+    corners = np.random.default_rng(0).integers(0, 70, (12, 2))
+    clip = []
+    for k, (x, y) in enumerate(corners):
+        frame, box = rendered(ground, target, np.array([150 + 2 * k, 200]), 0.35)
+        clip.append((frame[y : y + 300, x : x + 480], box - [x, y, x, y]))
+    seen = follow(clip)
+    assert all(one.found for one in seen)
+    assert iou([one.xyxy for one in seen], [box for _, box in clip]).min() > 0.5
+
+
+def test_a_thin_target_is_not_lost_to_the_ground_that_shows_through_it():
+    ground, target = actors("astronaut", "chelsea")
+    cross = np.zeros((50, 50), np.uint8)
+    cross[19:31] = cross[:, 19:31] = 255
+    target = target.resize((50, 50))
+    target.putalpha(Image.fromarray(cross))
+    clip = [rendered(ground, target, np.array([110 + 4 * k, 240])) for k in range(20)]
+    assert iou(follow(clip)[-1].xyxy, clip[-1][1]) > 0.6
+
+
+def test_a_target_that_returns_on_its_side_is_picked_up():
+    ground, target = actors("rocket")
+    before = [rendered(ground, target, np.array([80 + k, 70])) for k in range(5)]
+    after = [rendered(ground, target, np.array([260, 150 + k]), angle=90) for k in range(8)]
+    seen = follow(before + after)[-1]
+    assert seen.found
+    assert iou(seen.xyxy, after[-1][1]) > 0.6

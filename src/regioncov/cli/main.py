@@ -20,6 +20,7 @@ from .evaluate import evaluate
 from .find import find
 from .index import index
 from .parsing import Commands
+from .pick import pick
 from .predict import predict
 from .restore import restore
 from .search import search
@@ -82,7 +83,7 @@ class _CompilingNotice(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[find, describe, evaluate, study, index, search, track, train, predict, restore],
+    commands=[find, describe, evaluate, study, index, search, track, pick, train, predict, restore],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="regioncov")

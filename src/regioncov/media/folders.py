@@ -69,6 +69,10 @@ def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return sorted((path for path in found if path.suffix.lower() in suffixes), key=_numeric_order)
 
 
+def is_picture_name(path: Path) -> bool:
+    return path.suffix.lower() in PICTURE_SUFFIXES
+
+
 def as_text(name: str | Path) -> str:
     """A file's name with the UTF-8 in it decoded, which an ASCII locale leaves escaped."""
     return str(name).encode(errors="surrogateescape").decode(errors="surrogateescape")

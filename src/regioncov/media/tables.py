@@ -88,10 +88,7 @@ def read_boxes(
     form = box_columns(records[0][1])
     columns = [replace(c, corners=form) if c.corners == CORNERS else c for c in columns]
     numbers = [cells.get(name, "") for _, cells in records for c in columns for name in c.corners]
-    # The marks that some cell shows to be decimal, for those like 1,234 that could be either.
-    decimal = {
-        mark for text in numbers for mark in re.findall(r"[.,](?=(?:\d{1,2}|\d{4,})$)", text)
-    }
+    decimal = _decimal_marks(numbers)
     sizes: dict[Path, tuple[int, int]] = {}
     rows, faults = [], []
     for line, cells in records:
@@ -111,6 +108,24 @@ def read_boxes(
         more = [f"And {len(faults) - _MOST_FAULTS} more lines."] * (len(faults) > _MOST_FAULTS)
         raise ValueError(" ".join(faults[:_MOST_FAULTS] + more))
     return rows
+
+
+def read_numbered_boxes(path: Path, names: Sequence[str]) -> Iterator[tuple[int, list[float], Box]]:
+    """Each row's line, its numbers in these columns, and its box. The table names no pictures."""
+    records = list(_records(path, [*names, *CORNERS]))
+    if not records:
+        raise ValueError(f"{path} has a header but no rows.")
+    column = Column(corners=box_columns(records[0][1]))
+    used = [*names, *column.corners]
+    decimal = _decimal_marks([cells[name] for _, cells in records for name in used])
+    for line, cells in records:
+        try:
+            if "" in cells:
+                raise ValueError(cells[""])
+            if box := _box(cells, column, decimal):
+                yield line, [number(cells[name], name, decimal) for name in names], box
+        except ValueError as error:
+            raise ValueError(f"{path}, line {line}: {error}") from None
 
 
 def box_columns(names: Collection[str]) -> tuple[str, ...]:
@@ -262,3 +277,8 @@ def number(text: str, name: str, decimal: Collection[str] = ".") -> float:
     if not _PLAIN.fullmatch(digits) or not math.isfinite(value := float(digits.replace(",", "."))):
         raise ValueError(f"{name} is {text!r}, not a number." if text else f"{name} is empty.")
     return value
+
+
+def _decimal_marks(numbers: list[str]) -> set[str]:
+    """The marks that some cell shows to be decimal, for those like 1,234 that could be either."""
+    return {mark for text in numbers for mark in re.findall(r"[.,](?=(?:\d{1,2}|\d{4,})$)", text)}

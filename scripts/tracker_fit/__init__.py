@@ -1,0 +1,1 @@
+"""The cases, the recording and the regressions of `fit_tracker`."""
