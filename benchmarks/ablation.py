@@ -19,7 +19,7 @@ from regioncov.cells.candidates import Candidates
 from regioncov.matching.default import comparison, context, pipeline, settings, voting
 from regioncov.media.boxes import iou
 from regioncov.studies.evaluation.decisions import Judged, judge
-from regioncov.studies.scores import successes
+from regioncov.studies.statistics import successes
 from scripts.matcher_cases import labelled, parts, photographs, screens
 from scripts.matcher_cases.case import Case, crop, photograph_paths, resized
 

@@ -21,8 +21,8 @@ from sklearn.covariance import ledoit_wolf
 
 import regioncov as rc
 from regioncov.learn import Detector, ImageClassifier, KernelKMeans
-from regioncov.media.recording import recording
-from regioncov.media.spreadsheets import write_table
+from regioncov.media.csv_writer import write_table
+from regioncov.media.video_writer import recording
 
 from . import inputs
 from .measuring import duration, seconds

@@ -8,9 +8,9 @@ import numpy as np
 
 import regioncov as rc
 from regioncov.media.boxes import iou
-from regioncov.media.spreadsheets import write_table
+from regioncov.media.csv_writer import write_table
 from regioncov.media.tables import Column, read_boxes
-from regioncov.studies.scores import successes
+from regioncov.studies.statistics import successes
 
 from .rivals import match_template
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 import regioncov as rc
-from regioncov.estimators.estimating import ESTIMATORS
+from regioncov.estimators.covariance import ESTIMATORS
 
 from .inputs import recompressed, vga
 from .measuring import compare, seconds

@@ -11,7 +11,7 @@ import numpy as np
 
 import regioncov as rc
 from regioncov.media.boxes import iou
-from regioncov.media.recording import recording
+from regioncov.media.video_writer import recording
 
 from . import clips, inputs, videos
 from .measuring import peak_megabytes

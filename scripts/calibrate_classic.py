@@ -13,7 +13,7 @@ import numpy as np
 
 import regioncov as rc
 from benchmarks.pairs import CORNERS, strangers, table_of
-from regioncov.estimators.estimating import ESTIMATORS
+from regioncov.estimators.covariance import ESTIMATORS
 from regioncov.media.tables import Column, read_boxes
 from regioncov.spd.stacks import METRICS
 

@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 
 import regioncov as rc
-from regioncov.media.encoding import write_image
+from regioncov.media.image_writer import write_image
 from regioncov.media.metadata import read_metadata
 from regioncov.media.tables import read_boxes
 from tests.helpers import encode, photo

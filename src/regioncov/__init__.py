@@ -1,4 +1,4 @@
-"""Find things in pictures from one example, with region covariance descriptors.
+"""Find things in images from one example, with region covariance descriptors.
 
 `__init__.pyi` lists the public names. They are loaded on first use, so importing is immediate.
 """

@@ -1,10 +1,10 @@
 # The public names. `__init__.py` reads this list too.
 
 from .cells.scene import Scene as Scene
-from .descriptors.describing import describe as describe
+from .descriptors.covariances import describe as describe
+from .descriptors.feature_maps import feature_map as feature_map
 from .descriptors.features import feature_names as feature_names
-from .descriptors.maps import feature_map as feature_map
-from .estimators.estimating import covariance as covariance
+from .estimators.covariance import covariance as covariance
 from .loading import load as load
 from .matching.batch import find_all as find_all
 from .matching.finder import Finder as Finder
@@ -13,10 +13,10 @@ from .matching.matches import Matches as Matches
 from .media.annotations.reading import read_boxes as read_boxes
 from .media.reading import read_image as read_image
 from .media.video import read_video as read_video
+from .restoration.api import deblur as deblur
+from .restoration.api import denoise as denoise
+from .restoration.api import upscale as upscale
 from .restoration.dictionary import PatchDictionary as PatchDictionary
-from .restoration.restoring import deblur as deblur
-from .restoration.restoring import denoise as denoise
-from .restoration.restoring import upscale as upscale
 from .retrieval.index import Index as Index
 from .runtime.pool import threads as threads
 from .spd.distances import distance as distance

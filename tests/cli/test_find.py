@@ -87,7 +87,7 @@ def test_a_folder_with_a_broken_file_and_clutter(run):
         names = [Path(json.loads(line)["image"]).as_posix() for line in done.stdout.splitlines()]
         assert names == ["photos/9.PNG", "photos/10.png", "photos/sub/9.png"]
     assert done.exit_code == 2
-    assert "5.jpg is not a picture" in done.stderr
+    assert "5.jpg is not an image" in done.stderr
     assert Path("photos/found/sub/9.png").exists()
 
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import regioncov as rc
-from regioncov.media.encoding import WRITABLE_SUFFIXES
+from regioncov.media.image_writer import WRITABLE_SUFFIXES
 from tests.helpers import encode, photo
 from tests.learn.samples import textures
 

@@ -7,9 +7,9 @@ from PIL import Image, ImageCms, IptcImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
 import regioncov as rc
-from regioncov.media import encoding
+from regioncov.media import image_writer
 from regioncov.media.metadata import read_metadata
-from regioncov.restoration import restoring
+from regioncov.restoration import api
 from tests.helpers import photo
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -97,7 +97,7 @@ def test_iptc_and_pngs_own_text_are_kept(run):
 @pytest.mark.parametrize("big", [False, True])
 def test_float_colour_goes_through_tiff_and_bigtiff(run, monkeypatch, big):
     if big:
-        monkeypatch.setattr(encoding, "_BIG_TIFF_BYTES", 0)
+        monkeypatch.setattr(image_writer, "_BIG_TIFF_BYTES", 0)
     floats = photo("coffee", 30) / np.float32(255)
     tifffile.imwrite("in.tif", floats, photometric="rgb")
     assert run("restore", "upscale", "in.tif", "--out", "out.tif").exit_code == 0
@@ -113,7 +113,7 @@ def test_a_folder_is_restored_into_a_folder_despite_a_bad_file(run):
         Image.fromarray(photo(source, 30)).save(f"photos/{name}")
     for _ in range(2):  # The second run must not restore the first one's results.
         result = run("restore", "upscale", "photos", "--out", "photos/large")
-    assert (result.exit_code, "bad.png is not a picture" in result.stderr) == (2, True)
+    assert (result.exit_code, "bad.png is not an image" in result.stderr) == (2, True)
     assert len(list(Path("photos/large").rglob("*.png"))) == 2
     for name in ("a.png", "sub/a.png"):
         assert np.array_equal(
@@ -122,7 +122,7 @@ def test_a_folder_is_restored_into_a_folder_despite_a_bad_file(run):
 
 
 def test_what_a_format_cannot_hold_is_refused_before_the_work(run, monkeypatch):
-    monkeypatch.setattr(restoring, "upscale", lambda *_, **__: pytest.fail("The work began."))
+    monkeypatch.setattr(api, "upscale", lambda *_, **__: pytest.fail("The work began."))
     Image.new("L", (9000, 8)).save("wide.png")
     assert (
         "at most 16,383 a side" in run("restore", "upscale", "wide.png", "--out", "a.webp").stderr

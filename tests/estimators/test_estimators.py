@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import regioncov as rc
-from regioncov.estimators.estimating import ESTIMATORS
+from regioncov.estimators.covariance import ESTIMATORS
 from tests import reference
 from tests.helpers import assert_covariances_equal, crop, photo, random_boxes
 

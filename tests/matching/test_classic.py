@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import regioncov as rc
-from regioncov.descriptors.rescaling import smoothness
+from regioncov.descriptors.scale_normalization import smoothness
 from regioncov.matching.classic.search import SCALES, SHORTLIST, ClassicSearch
 from regioncov.media.boxes import iou
 from regioncov.media.pictures import Picture

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from regioncov.media.spreadsheets import write_table
+from regioncov.media.csv_writer import write_table
 from regioncov.media.tables import read_boxes
 
 CLEAN = "image,x0,y0,x1,y1\nsub/café.png,1.5,2,1030,40\n"
@@ -48,7 +48,7 @@ def test_as_people_save_it(read, text, encoding):
     ("line", "cause"),
     [
         ("lost.png,1,2,30,40", "lost.png: No such file"),
-        ("boxes.csv,1,2,30,40", "not a picture"),
+        ("boxes.csv,1,2,30,40", "not an image"),
         ("sub/café.png,30,2,10,40", "not x, y, w, h"),
         ("sub/café.png,1,200,30,240", "outside its picture, which is 2000 x 50"),
         ("sub/café.png,1,2,thirty,40", "x1 is 'thirty', not a number"),

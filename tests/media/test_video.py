@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import regioncov as rc
-from regioncov.media.recording import recording
 from regioncov.media.video import open_video
+from regioncov.media.video_writer import recording
 from tests.helpers import encode, photo
 
 

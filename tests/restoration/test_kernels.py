@@ -5,12 +5,19 @@ from hypothesis import strategies as st
 from scipy.ndimage import convolve
 
 import regioncov as rc
-from regioncov.restoration import atoms, deblurring, filtering, fitting, grouping, keys
+from regioncov.restoration import (
+    atoms,
+    block_matching,
+    collaborative_filtering,
+    deblurring,
+    dictionary_training,
+    keys,
+)
 from regioncov.runtime.compiling import kernel
 from tests.helpers import photo
 
 RANDOM = np.random.default_rng(0)
-nearest = kernel(lambda *given: grouping.pick_nearest(*given))
+nearest = kernel(lambda *given: block_matching.pick_nearest(*given))
 
 
 def test_keys_are_the_region_covariance():
@@ -55,24 +62,28 @@ def test_a_group_is_filtered_by_its_formula(first):
     count, sigma = 16 if first else 64, 0.1
     pilot = RANDOM.normal(size=(count, 3)) @ RANDOM.normal(0, 0.1, (3, 64))
     noisy = pilot + RANDOM.normal(0, sigma, pilot.shape)
-    work = np.zeros((filtering.MATRICES, 64, 64), np.float32)
-    work[filtering.NOISY, :count], work[filtering.PILOT, :count], work[filtering.RAMP] = (
+    work = np.zeros((collaborative_filtering.MATRICES, 64, 64), np.float32)
+    (
+        work[collaborative_filtering.NOISY, :count],
+        work[collaborative_filtering.PILOT, :count],
+        work[collaborative_filtering.RAMP],
+    ) = (
         noisy,
         pilot,
         np.arange(64),
     )
-    step = filtering.threshold if first else filtering.wiener
+    step = collaborative_filtering.threshold if first else collaborative_filtering.wiener
     kernel(lambda *given: step(*given))(work, count, sigma)
     u, s, vt = np.linalg.svd(noisy if first else pilot, full_matrices=False)
     gains = s**2 / (s**2 + (3.2 if first else 0.4) * 64 * sigma**2)
     for _ in range(2 * first):
         gains = 3 * gains**2 - 2 * gains**3
     expected = (u * gains) @ u.T @ noisy @ (np.eye(64) if first else (vt.T * gains) @ vt)
-    np.testing.assert_allclose(work[filtering.RESULT, :count], expected, atol=2e-5)
+    np.testing.assert_allclose(work[collaborative_filtering.RESULT, :count], expected, atol=2e-5)
 
 
 def test_the_data_step_is_least_squares_with_nothing_assumed_past_the_border(monkeypatch):
-    monkeypatch.setattr(deblurring, "_RIM_STEPS", 80)
+    monkeypatch.setattr(deblurring, "_BORDER_STEPS", 80)
     psf, blurred = RANDOM.random((2, 3)), RANDOM.random((1, 5, 6), np.float32)
     blur = deblurring._Blur(psf, (5, 6))
     prior = RANDOM.random((1, *blur.shape), np.float32)
@@ -104,7 +115,7 @@ def test_a_patch_gets_the_average_of_its_views_nearest_filters():
     )
 
     sums, wanted = np.zeros_like(known.filters), RANDOM.random((chosen.shape[1], 9), np.float32)
-    fitting._add_products(
+    dictionary_training._add_products(
         block, chosen, atoms.views(7), atoms.views(3), wanted, np.zeros(16, np.float32), sums
     )
     assert (sums * known.filters).sum() / 8 == pytest.approx(

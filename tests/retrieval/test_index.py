@@ -113,7 +113,7 @@ def test_an_unmounted_or_mistyped_folder_drops_nothing(index, photos):
     with pytest.raises(FileNotFoundError):
         index.add(photos)
     photos.mkdir()
-    with pytest.raises(ValueError, match="holds no pictures"):
+    with pytest.raises(ValueError, match="holds no images"):
         index.add(photos)
     assert (len(index), index.remove(photos / "sub")) == (8, 2)
 

@@ -86,7 +86,7 @@ def test_works_when_no_folder_is_writable():
 def refuse(*args, **keywords): raise PermissionError(13, "Read-only")
 tempfile.TemporaryFile = refuse  # How Numba tries each folder; root could write to any.
 import regioncov as rc
-from regioncov.descriptors.stencils import fill_features
+from regioncov.descriptors.feature_kernels import fill_features
 total = rc.feature_map(np.ones((2, 2)), features="gray").sum()
 print(total, type(fill_features._cache).__name__)"""
     assert python(code) == "4.0 NullCache"

@@ -122,7 +122,7 @@ def test_any_box_in_any_frame_gives_finite_answers(method, width, height, data):
     ("box", "options", "cause"),
     [
         ([50, 50, 20, 20], {}, "not x, y, w, h"),
-        ([900, 0, 950, 50], {}, "outside the picture"),
+        ([900, 0, 950, 50], {}, "outside the image"),
         ([10, 10, 12, 50], {}, "too small"),
         ([10, 10, 50, 50], {"features": "xy+rgb"}, "does not take features"),
         ([10, 10, 50, 50], {"method": "kcf"}, "Unknown method"),

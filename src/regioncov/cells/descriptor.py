@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..descriptors.stencils import sobel
+from ..descriptors.feature_kernels import sobel
 from ..runtime.arrays import Array, Floats, Singles, aligned, round_up
 from ..runtime.blocks import LANES
 from ..runtime.compiling import inline, kernel, step

@@ -10,8 +10,8 @@ from .options import BOX, PATH, json_option, threads_option
 from .terminal import ERROR, Bar, Failures, printable, show, show_json
 
 
-@click.command(short_help="Print the covariance descriptors of pictures or boxes.")
-@click.argument("pictures", type=PATH, nargs=-1, required=True)
+@click.command(short_help="Print the covariance descriptors of images or boxes.")
+@click.argument("images", type=PATH, nargs=-1, required=True)
 @click.option("--box", "boxes", type=BOX, multiple=True, help="Describe this box. May be repeated.")
 @click.option("--features", default="tuzel", show_default=True, help="Such as all or xy+rgb+d1.")
 @click.option(
@@ -20,26 +20,26 @@ from .terminal import ERROR, Bar, Failures, printable, show, show_json
 @json_option
 @threads_option
 def describe(
-    pictures: tuple[Path, ...],
+    images: tuple[Path, ...],
     boxes: tuple[list[float], ...],
     features: str,
     estimator: str,
     as_json: bool,
 ) -> None:
-    """Print the region covariance descriptor of each of PICTURES, which are files or folders."""
-    from ..descriptors import describing
+    """Print the region covariance descriptor of each of IMAGES, which are files or folders."""
+    from ..descriptors import covariances
     from ..descriptors.features import feature_names
-    from ..estimators.estimating import check_estimator
+    from ..estimators.covariance import check_estimator
     from ..media.boxes import pixel_boxes
     from ..media.folders import list_pictures
     from ..media.pictures import Picture, attempts
 
-    feature_names(features)  # Unknown names are refused once, not for every picture.
+    feature_names(features)  # Unknown names are refused once, not for every image.
     check_estimator(estimator)
 
     def records_of(picture: Picture) -> list[dict[str, Any]]:
         chosen = pixel_boxes(boxes or [(0, 0, picture.width, picture.height)], picture, "box")
-        matrices = describing.describe(picture, chosen, features=features, estimator=estimator)
+        matrices = covariances.describe(picture, chosen, features=features, estimator=estimator)
         names = feature_names(features, channels=picture.channels)
         return [
             {"image": picture.name, "xyxy": box, "features": names, "covariance": matrix}
@@ -48,7 +48,7 @@ def describe(
 
     failures = Failures()
     with Bar("Describing") as bar:
-        for _, records in attempts(records_of, list_pictures(pictures), bar, failures):
+        for _, records in attempts(records_of, list_pictures(images), bar, failures):
             for record in records:
                 (show_json if as_json else _show_table)(record)
     sys.exit(ERROR if failures.count else 0)

@@ -33,10 +33,10 @@ from .terminal import ERROR, Bar, say, show_json, show_table
 @click.option("--estimators", "--estimator", type=NAMES, help="For classic.  [default: sample]")
 @click.option("--metrics", "--metric", type=NAMES, help="For classic.  [default: riemann,euclid]")
 @click.option(
-    "--noise", type=NUMBERS, help="Shares of impulse noise on the example.  [default: 0,0.1]"
+    "--noise", type=NUMBERS, help="Fractions of impulse noise on the example.  [default: 0,0.1]"
 )
-@click.option("--max-side", type=int, help="First reduce each picture to this many pixels.")
-@click.option("--scales", type=NUMBERS, help="Try only these sizes.")
+@click.option("--max-side", type=int, help="First downscale each image's longer side to this.")
+@click.option("--scales", type=NUMBERS, help="Try only these scales.")
 @click.option("--angles", type=NUMBERS, help="Try only these angles.")
 @click.option("--features", help="For classic.  [default: tuzel]")
 @click.option(
@@ -47,7 +47,7 @@ from .terminal import ERROR, Bar, say, show_json, show_table
 @click.option(
     "--limit",
     type=click.IntRange(1),
-    help="The most matches in a picture.  [default: all if a search has several boxes, or else 1]",
+    help="The most matches in an image.  [default: all if a search has several boxes, or else 1]",
 )
 @click.option("--all", "every", is_flag=True, help="Judge every match.")
 @overwrite_option
@@ -69,7 +69,7 @@ def evaluate(
     """Search for each example in the table CASES, and report which setting finds them best.
 
     CASES has the columns example, image, x0, y0, x1, y1, and optionally group and the example's
-    box (ex0, ey0, ex1, ey1). Give each object in a picture a row, and leave the box blank where
+    box (ex0, ey0, ex1, ey1). Give each object in an image a row, and leave the box blank where
     the example is absent. A match on a box with 1 in the column optional counts neither way.
 
     After an interruption, run it again with the same --out.

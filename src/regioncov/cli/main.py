@@ -15,11 +15,11 @@ from typing import Any
 import click
 
 from .. import __version__
+from .command_group import Commands
 from .describe import describe
 from .evaluate import evaluate
 from .find import find
 from .index import index
-from .parsing import Commands
 from .pick import pick
 from .predict import predict
 from .restore import restore
@@ -88,7 +88,7 @@ class _CompilingNotice(logging.Handler):
 )
 @click.version_option(__version__, prog_name="regioncov")
 def cli() -> None:
-    """Find things in pictures from one example.
+    """Find things in images from one example.
 
     Exit status: 0 on success, 1 when nothing is found, 2 on an error.
     """
@@ -99,7 +99,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        # Results that go to a file must name the same pictures when they are read back.
+        # Results that go to a file must name the same images when they are read back.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     logging.getLogger("regioncov").setLevel(logging.INFO)
     logging.getLogger("regioncov.compiling").addHandler(_CompilingNotice())

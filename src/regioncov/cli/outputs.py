@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..media.encoding import WRITABLE_SUFFIXES, check_size, write_image
+from ..media.image_writer import WRITABLE_SUFFIXES, check_size, write_image
 from ..media.marks import mark, output_kind
 from ..media.metadata import Metadata
 from ..media.writing import protect_inputs
@@ -46,9 +46,9 @@ def _holds_data(path: Path) -> bool:
 
 
 class PictureOutputs:
-    """The pictures that a command makes from each of `sources`.
+    """The images that a command makes from each of `sources`.
 
-    `places` maps each kind of picture to what its flag gave: a file, a folder or None. `inputs`
+    `places` maps each kind of image to what its flag gave: a file, a folder or None. `inputs`
     are the other files that the command reads.
     """
 
@@ -92,14 +92,14 @@ def _check_parents(out: Path) -> None:
 
 
 def picture_targets(out: Path, pictures: list[Path], *, several: bool) -> dict[Path, Path]:
-    """Map each picture to its output: `out` itself, or its own name in the folder `out`."""
+    """Map each image to its output: `out` itself, or its own name in the folder `out`."""
     writable = out.suffix.lower() in WRITABLE_SUFFIXES
     if not several and out.suffix and not out.is_dir():
         if not writable:
             raise ValueError(f"Cannot write {out}. Use one of {', '.join(WRITABLE_SUFFIXES)}.")
         return {pictures[0]: out}
     if not out.is_dir() and (writable or out.exists()):
-        raise ValueError(f"{out} names a file, but with several pictures it must be a folder.")
+        raise ValueError(f"{out} names a file, but with several images it must be a folder.")
     full = [Path(os.path.normpath(picture.absolute())) for picture in pictures]
     full = [Path(*picture.parts[1:]) for picture in full]  # They may be on different drives.
     root = os.path.commonpath([picture.parent for picture in full])

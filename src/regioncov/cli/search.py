@@ -44,7 +44,7 @@ def search(
     if (duplicates and (box or k is not None)) or (picture and threshold is not None):
         raise click.UsageError("--box and -k go with a picture, and --threshold with --duplicates.")
 
-    from ..media.encoding import write_image
+    from ..media.image_writer import write_image
     from ..media.marks import mark
     from ..media.metadata import Metadata
     from ..media.sheets import contact_sheet

@@ -21,7 +21,7 @@ from .terminal import ERROR, Bar, Failures, say, show_json, show_table
 
 _TRANSFORMS = {
     "rotation": "Degrees",
-    "blur": "Deviations in pixels",
+    "blur": "Standard deviations in pixels",
     "noise": "Variances of Gaussian noise",
     "brightness": "Amounts from -1 to 1",
     "saturation": "Amounts from -1 to 1",
@@ -35,8 +35,8 @@ def _value_options(command: Any) -> Any:
     return command
 
 
-@click.command(short_help="Find out which features and distance suit your pictures.")
-@click.argument("pictures", type=PATH, nargs=-1, required=True)
+@click.command(short_help="Find out which features and distance suit your images.")
+@click.argument("images", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, required=True, help="The folder for the tables and the report.")
 @click.option("--transforms", "--transform", type=NAMES, help="[default: all five]")
 @_value_options
@@ -46,21 +46,21 @@ def _value_options(command: Any) -> Any:
 @click.option("--singular", type=click.Choice(["repair", "drop"]), help="[default: repair]")
 @click.option("--crop", type=int, help="Study the central square of this side, unresized.")
 @click.option("--centre-on", "--center-on", type=PATH, help="Centre the square on this example.")
-@click.option("--queries", type=int, help="Transform only this many of the pictures.")
+@click.option("--queries", type=int, help="Transform only this many of the images.")
 @overwrite_option
 @seed_option
 @json_option
 @scheduler_option
 @threads_option
 def study(
-    pictures: tuple[Path, ...],
+    images: tuple[Path, ...],
     out: Path,
     transforms: list[str] | None,
     overwrite: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Turn, blur, add noise to and recolour PICTURES, and see which descriptors still know them.
+    """Rotate, blur, add noise to and recolour IMAGES, and see which descriptors retrieve them.
 
     After an interruption, run it again with the same --out.
     """
@@ -73,7 +73,7 @@ def study(
     chosen, failures = dict.fromkeys(transforms or _TRANSFORMS) | values, Failures()
     with Bar("Studying") as bar:
         result = run.study(
-            pictures,
+            images,
             transforms=chosen,
             out=out,
             on_error=failures,

@@ -92,7 +92,7 @@ class Rows:
         if self._form == "json":
             show_json(record)
         elif self._form == "csv":
-            from ..media.spreadsheets import spreadsheet_cell
+            from ..media.csv_writer import spreadsheet_cell
 
             values = (cells[name] for name in self._columns)
             show_csv(round(v, 3) if isinstance(v, float) else spreadsheet_cell(v) for v in values)
@@ -152,7 +152,7 @@ class Bar:
 
 
 class Failures:
-    """Reports each picture that cannot be used, so that the rest are still done."""
+    """Reports each image that cannot be used, so that the rest are still done."""
 
     def __init__(self) -> None:
         self.count = 0

@@ -177,7 +177,7 @@ def _drawn_video(
     stack: contextlib.ExitStack, path: Path, source: "Source", first: "Frame"
 ) -> "Output":
     from ..media.marks import mark
-    from ..media.recording import recording
+    from ..media.video_writer import recording
     from ..tracking.trails import Trails
 
     size, trails = (first.pixels.shape[1], first.pixels.shape[0]), Trails()

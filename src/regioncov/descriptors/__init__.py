@@ -1,1 +1,1 @@
-"""From pictures to features, and from features to region covariances."""
+"""From images to features, and from features to region covariances."""

@@ -51,7 +51,7 @@ def feature_names(features: Features = "tuzel", *, channels: int = 3) -> list[st
     features : str or sequence of str
         A preset (`tuzel`, `all`, `rcm1` to `rcm4`, `grcm1` to `grcm3`),
         groups and single features joined by `+` (`xy+rgb+ix`), or
-        `all` less some of them (`no-rgb+lab`).
+        `all` without some of them (`no-rgb+lab`).
     channels : int
         How many bands the group `channels` stands for.
 
@@ -65,7 +65,7 @@ def feature_names(features: Features = "tuzel", *, channels: int = 3) -> list[st
     if not isinstance(features, Sequence) or not all(isinstance(part, str) for part in features):
         raise TypeError(
             "features must be names or a callable. To describe an array of ready features, "
-            'pass it as the picture with features="channels".'
+            'pass it as the image with features="channels".'
         )
     return list(_parse(features if isinstance(features, str) else "+".join(features), channels))
 
@@ -105,5 +105,5 @@ def feature_codes(features: Features, channels: int) -> list[int]:
 
 
 def uses_bands(features: Features, channels: int) -> bool:
-    """Whether the features read a picture's own bands, not its colours."""
+    """Whether the features read an image's own bands, not its colours."""
     return callable(features) or max(feature_codes(features, channels)) >= FIRST_BAND

@@ -12,11 +12,11 @@ import numpy as np
 from ..runtime.arrays import Floats, Ints, aligned
 from ..runtime.compiling import kernel
 from ..runtime.lanes import full, lanes, sqrt, where
-from .stencils import WIDTH
+from .feature_kernels import WIDTH
 
 SCALES, DIRECTIONS = 5, 8
 REACH = 64
-"""Four deviations of the widest envelope."""
+"""Four standard deviations of the widest envelope."""
 
 _ROUNDING = 1e-13
 
@@ -32,7 +32,7 @@ def _taps(scale: int, direction: int) -> Floats:
     taps = []
     for frequency in (k * math.cos(angle), k * math.sin(angle)):
         even = envelope * np.cos(frequency * offsets)
-        if frequency > 0.7 * k:  # As the formula's last term does, make a flat picture give 0.
+        if frequency > 0.7 * k:  # As the formula's last term does, make a flat image give 0.
             even -= envelope * (even.sum() / envelope.sum())
         taps += [even, envelope * np.sin(frequency * offsets)]
     return np.array(taps)

@@ -1,1 +1,1 @@
-"""From samples to covariances. It knows nothing of pictures."""
+"""From samples to covariances. It knows nothing of images."""

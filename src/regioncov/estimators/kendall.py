@@ -1,4 +1,4 @@
-"""Concordant less discordant pairs, for every two columns.
+"""Kendall's tau: concordant minus discordant pairs, for every two columns.
 
 Up to some thousands of samples, each column's order of every pair of samples is kept as bits, and
 two columns are compared by XOR and counting bits. Taller data is counted with a Fenwick tree.

@@ -17,7 +17,7 @@ Correlation = Callable[[Floats, int], Floats]
 
 
 def _ranked(columns: Floats, n: int) -> tuple[Floats, Ints]:
-    """Average ranks less their mean, and the order that sorts each column."""
+    """Average ranks minus their mean, and the order that sorts each column."""
     ranks, length = empty_columns(len(columns), columns.shape[1], n), columns.shape[2]
     if n > _PLACES:
         order = np.argsort(columns[:, :, :n], axis=2)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..runtime.arrays import Array, Floats, Ints
 from ..spd.distances import distance_table
 from ..spd.neighbors import Neighbors
-from ..spd.preparing import prepare
+from ..spd.prepared_rows import prepare
 from ..spd.stacks import as_list, metric_code
 from .kernels import as_samples
 from .labels import encoded

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..descriptors.describing import describe
+from ..descriptors.covariances import describe
 from ..descriptors.features import Features, feature_names
-from ..descriptors.windows import five_regions
-from ..estimators.estimating import suits
+from ..descriptors.sliding_windows import five_regions
+from ..estimators.covariance import suits
 from ..media.pictures import Picture, attempts, listed
 from ..runtime.arrays import Floats, Ints
 from ..spd.singular import repair

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..cells.descriptor import STRIDE
-from ..descriptors.describing import box_covariances
-from ..descriptors.maps import FeatureSource
+from ..descriptors.covariances import box_covariances
+from ..descriptors.feature_maps import FeatureSource
 from ..media.pictures import LUMA
 from ..runtime.arrays import Singles
 from ..spd.stacks import lower_indices

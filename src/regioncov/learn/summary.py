@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..descriptors.maps import FeatureSource
+from ..descriptors.feature_maps import FeatureSource
 from ..estimators.columns import products
 from ..media.blur import gaussian_blur
 from ..media.pictures import Picture

@@ -1,1 +1,1 @@
-"""Pictures in and out: files, arrays, boxes and drawing."""
+"""Images in and out: files, arrays, boxes and drawing."""

@@ -8,7 +8,7 @@ from .pictures import Picture
 
 
 def pixel_boxes(boxes: ArrayLike, picture: Picture, name: str, *, clip: bool = False) -> Ints:
-    """Round (4,) or (n, 4) boxes to whole pixels, and check that they lie in the picture."""
+    """Round (4,) or (n, 4) boxes to whole pixels, and check that they lie in the image."""
     values = real_array(boxes, name)
     if values.shape == (0,):
         values = values.reshape(0, 4)
@@ -23,7 +23,7 @@ def pixel_boxes(boxes: ArrayLike, picture: Picture, name: str, *, clip: bool = F
         (rounded[:, 2:] <= rounded[:, :2], "is empty. Boxes are x0, y0, x1, y1, not x, y, w, h"),
         (
             inside[:, 2:] <= inside[:, :2] if clip else inside != rounded,
-            f"goes outside the picture, which is {picture.width} x {picture.height}",
+            f"goes outside the image, which is {picture.width} x {picture.height}",
         ),
     ):
         if faulty.any():

@@ -1,4 +1,4 @@
-"""Drawing outlines on pictures."""
+"""Drawing outlines on images."""
 
 import colorsys
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ Colour = tuple[int, int, int]
 GREEN, RED = (0, 230, 118), (255, 96, 80)
 _SIDE_PER_WIDTH = 16  # Pixels of an object's side for each pixel of its outline's width.
 _FEW_LABELS, _MAX_LABELS = 3, 60  # So few are always drawn; more are clutter, and none is.
-_MAX_HIDDEN = 0.1  # The share of another outline or label that a label may cover.
+_MAX_HIDDEN = 0.1  # The fraction of another outline or label that a label may cover.
 _HEAT = np.array([(0.2, 0, 0, 10), (0.45, 110, 20, 130), (0.7, 255, 130, 0), (0.9, 255, 255, 220)])
 
 
 def displayable(picture: Picture) -> Array:
-    """8-bit RGB. Deep pictures that would look black or burnt out are stretched."""
+    """8-bit RGB. 16-bit and float images that would look black or saturated are stretched."""
     bands = (
         picture if picture.channels in (1, 3, 4) else picture.with_pixels(picture.pixels[..., :1])
     )
@@ -34,7 +34,7 @@ def displayable(picture: Picture) -> Array:
 
 
 def overlay_heat(pixels: Array, heat: Array) -> Array:
-    """Lay an (H, W) map of 0 to 1 over a picture: dark, purple, orange, white."""
+    """Lay an (H, W) map of 0 to 1 over an image: dark, purple, orange, white."""
     levels = np.linspace(0, 1, 256)
     palette = np.column_stack([np.interp(levels, _HEAT[:, 0], _HEAT[:, k]) for k in (1, 2, 3)])
     colours = Image.fromarray(palette.astype(np.uint8)[(255 * heat).astype(np.uint8)])
@@ -105,7 +105,7 @@ def _draw(image: Image.Image, corners: Floats, labels: Sequence[str], color: Any
 
 
 def _hidden(boxes: Floats, cover: Sequence[float]) -> Floats:
-    """The share of each box that lies under another."""
+    """The fraction of each box that lies under another."""
     sides = np.minimum(boxes[:, 2:], cover[2:]) - np.maximum(boxes[:, :2], cover[:2])
     areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1) + 1e-9
     shares: Floats = np.maximum(sides, 0).prod(axis=1) / areas

@@ -1,4 +1,4 @@
-"""Listing the pictures that paths on a command line stand for."""
+"""Listing the images that paths on a command line stand for."""
 
 import os
 import re
@@ -20,11 +20,11 @@ PICTURE_SUFFIXES = frozenset(
 def list_pictures(
     paths: Iterable[Path], *, skip: Iterable[Path] = (), below: bool = True
 ) -> list[Path]:
-    """Files as they are named, and the pictures in and `below` folders, in numeric order.
+    """Files as they are named, and the images in and `below` folders, in numeric order.
 
     Hidden files and folders, other kinds of file and the subfolders in `skip` are passed over.
     Linked folders are followed, each once. A subfolder that cannot be listed, or a broken link
-    with a picture's name, is returned like a picture: opening it fails, and is reported with the
+    with an image's name, is returned like an image: opening it fails, and is reported with the
     other bad files.
     """
     skipped = {file_identity(path) for path in skip if path.is_dir()}
@@ -35,12 +35,12 @@ def list_pictures(
         elif inside := sorted(_walk(path, skipped, below), key=_numeric_order):
             found += inside
         else:
-            raise ValueError(f"The folder {path} holds no pictures.")
+            raise ValueError(f"The folder {path} holds no images.")
     return list(dict.fromkeys(found))
 
 
 def list_classes(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
-    """The pictures in and below each subfolder that has any, by its name; and those in none."""
+    """The images in and below each subfolder that has any, by its name; and those in none."""
     subfolders = [path for path in folder.iterdir() if os.path.isdir(path) and path.name[0] != "."]
     found = {
         as_text(p.name): sorted(_walk(p, set()), key=_numeric_order) for p in sorted(subfolders)
@@ -48,14 +48,14 @@ def list_classes(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
     classes = {name: members for name, members in found.items() if members}
     if len(classes) < 2:
         raise ValueError(
-            f"{folder} needs a subfolder of pictures for each of two classes or more, but it has "
+            f"{folder} needs a subfolder of images for each of two classes or more, but it has "
             f"{len(classes)}."
         )
     return classes, sorted(_walk(folder, set(), below=False))
 
 
 def list_named(folder: Path) -> dict[str, list[Path]]:
-    """A folder's pictures by name: that of the subfolder that each is in, or else its own stem."""
+    """A folder's images by name: that of the subfolder that each is in, or else its own stem."""
     named: dict[str, list[Path]] = {}
     for path in list_pictures([folder]):
         parts = path.relative_to(folder).parts

@@ -1,4 +1,4 @@
-"""Frames that come from picture files: a folder of them, or the pages of one."""
+"""Frames that come from image files: a folder of them, or the pages of one."""
 
 from collections.abc import Iterator
 from fractions import Fraction

@@ -1,4 +1,4 @@
-"""What a picture file records besides its pixels, read so that a changed copy can keep it."""
+"""What an image file records besides its pixels, read so that a changed copy can keep it."""
 
 import contextlib
 import dataclasses
@@ -64,7 +64,7 @@ class Metadata:
 
 
 def read_metadata(path: Path) -> Metadata:
-    """The metadata that is true of the upright picture, as `read_image` gives it."""
+    """The metadata that is true of the upright image, as `read_image` gives it."""
     with opened(path) as stream:
         tiff = as_tiff(stream)
         found, orientation = _of_tiff(tiff, stream) if tiff else _of(pillow.open_image(stream))

@@ -1,4 +1,4 @@
-"""EXIF orientations: finding a picture's, and undoing it."""
+"""EXIF orientations: finding an image's, and undoing it."""
 
 import re
 

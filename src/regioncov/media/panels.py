@@ -1,4 +1,4 @@
-"""Laying out a few pictures side by side, with titles and a caption."""
+"""Laying out a few images side by side, with titles and a caption."""
 
 import textwrap
 

@@ -1,4 +1,4 @@
-"""A window in which the user drags boxes on a picture."""
+"""A window in which the user drags boxes on an image."""
 
 import numpy as np
 from matplotlib import pyplot
@@ -39,7 +39,7 @@ def _window(title: str) -> Axes:
     except ImportError:
         raise OSError(
             "No window can be opened: there is no display, or Python has neither tkinter nor Qt. "
-            "Run pick on a desktop, or read the corners off the picture in any viewer."
+            "Run pick on a desktop, or read the corners off the image in any viewer."
         ) from None
     figure.suptitle(_HELP)
     axes = figure.add_axes((0.02, 0.02, 0.96, 0.92))

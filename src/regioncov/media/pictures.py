@@ -1,4 +1,4 @@
-"""Checking whatever a caller gives as a picture: a path, a Pillow image or an array."""
+"""`Picture`: a validated image, from a path, a Pillow image or an array."""
 
 import functools
 import io
@@ -15,21 +15,21 @@ from ..runtime.pool import imap
 from .pillow import from_pillow
 from .reading import read_image
 from .resizing import resize
-from .samples import MAX_PIXELS
+from .sample_types import MAX_PIXELS
 
 Result = TypeVar("Result")
 
 LUMA = (0.299, 0.587, 0.114)
 """The weights of red, green and blue in grey (Rec. 601)."""
 
-BACKDROP = 0.5
+BACKGROUND = 0.5
 """The grey that shows through transparent pixels: neither black nor white shapes vanish on it."""
 
 
 class Picture:
-    """A checked picture: `pixels` is (H, W, channels), and may be the caller's own memory."""
+    """A validated image: `pixels` is (H, W, channels), and may be the caller's own memory."""
 
-    def __init__(self, image: "PictureLike", name: str = "The picture") -> None:
+    def __init__(self, image: "PictureLike", name: str = "The image") -> None:
         self.pixels: Array
         self.name: str
         if isinstance(image, Picture):
@@ -55,7 +55,7 @@ class Picture:
 
     @property
     def white(self) -> float:
-        """The stored value that stands for 1."""
+        """The white level: the stored value that stands for 1."""
         return 1.0 if self.pixels.dtype.kind == "f" else float(np.iinfo(self.pixels.dtype).max)
 
     @functools.cached_property
@@ -84,7 +84,7 @@ class Picture:
         return self.pixels[..., 3]
 
     def with_pixels(self, pixels: Array) -> "Picture":
-        """A picture of the same name, from pixels that need no checks."""
+        """An image of the same name, from pixels that need no checks."""
         picture = Picture(self)
         picture.pixels = pixels
         return picture
@@ -117,7 +117,7 @@ class Picture:
             )
 
     def opaque(self) -> "Picture":
-        """One or three channels, with transparent parts laid over the backdrop."""
+        """One or three channels, with transparent parts laid over the background."""
         self.check_channels()
         colours = self.pixels[..., :3]
         # Screen grabbers leave the fourth channel at 0 when they do not use it.
@@ -129,12 +129,12 @@ class Picture:
                 colours[top : top + 256],
                 self.alpha[top : top + 256, :, None] / self.white,
             )
-            blend = band * alpha + BACKDROP * self.white * (1 - alpha)
+            blend = band * alpha + BACKGROUND * self.white * (1 - alpha)
             band[:] = blend if band.dtype.kind == "f" else blend.round()
         return self.with_pixels(colours)
 
     def in_grey(self) -> "Picture":
-        """The luma of an opaque picture."""
+        """The luma of an opaque image."""
         if self.is_grey:
             return self.with_pixels(self.pixels[..., :1])
         luma = np.zeros((self.height, self.width, 1), np.float32)
@@ -146,16 +146,16 @@ class Picture:
 PictureLike: TypeAlias = str | os.PathLike[str] | Image.Image | Picture | ArrayLike
 
 
-def as_picture(image: PictureLike, name: str = "The picture") -> Picture:
+def as_picture(image: PictureLike, name: str = "The image") -> Picture:
     return image if isinstance(image, Picture) else Picture(image, name)
 
 
 def listed(images: Iterable[PictureLike]) -> list[PictureLike]:
-    """An (n, H, W) array is n grey pictures, unless its last axis is as short as a colour one."""
+    """An (n, H, W) array is n grey images, unless its last axis is as short as a colour one."""
     shape: tuple[int, ...] = getattr(images, "shape", ())
     one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (3, 4))
     if one_array or isinstance(images, str | os.PathLike | Image.Image | Picture):
-        raise TypeError("images must be a list of pictures. For one, write [image].")
+        raise TypeError("images must be a list of images. For one, write [image].")
     return list(images)
 
 
@@ -165,7 +165,7 @@ def attempts(
     progress: Progress | None = None,
     on_error: Callable[[Any, Exception], None] | None = None,
 ) -> Iterator[tuple[int, Result]]:
-    """Yield each picture's index and result in order. Without `on_error`, a failure is raised."""
+    """Yield each image's index and result in order. Without `on_error`, a failure is raised."""
 
     def attempt(index: int) -> Result | Exception:
         try:
@@ -203,7 +203,7 @@ def _checked(image: ArrayLike, name: str) -> Array:
         return pixels.astype(np.float32 if size <= 4 else np.float64, copy=False)
     if kind == "i" or size > 2:
         raise ValueError(
-            f"{name} has the type {pixels.dtype}, whose white is unknown. Convert it with "
+            f"{name} has the type {pixels.dtype}, whose white level is unknown. Convert it with "
             "astype(np.uint8) or astype(np.uint16), or divide it into floats from 0 to 1."
         )
     return pixels.astype(np.uint8 if size == 1 else np.uint16, copy=False)
@@ -221,10 +221,10 @@ def check_finite(values: Array, name: str) -> None:
 
 
 def check_ranges(example: Picture, picture: Picture) -> None:
-    """Floats of 0 to 255 beside a picture whose white is 1 would be compared wrongly."""
+    """Floats of 0 to 255 beside an image whose white is 1 would be compared wrongly."""
     for floats, other in ((example, picture), (picture, example)):
         if floats.white == 1 and floats.peak > 16 and (other.white > 1 or other.peak <= 1):
             raise ValueError(
                 f"{floats.name} holds floats up to {floats.peak:g}, but the range of floats is "
-                "0 to 1. Divide it by its white, such as 255, or convert it with astype(np.uint8)."
+                "0 to 1. Divide it by its white level, such as 255, or use astype(np.uint8)."
             )

@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageErr
 
 from ..runtime.arrays import Array
 from .orientation import stated_orientation, upright
-from .samples import MAX_PIXELS, TOO_LARGE, from_integers, with_rgba
+from .sample_types import MAX_PIXELS, TOO_LARGE, from_integers, with_rgba
 
 EXIF_ERRORS = (SyntaxError, ValueError, TypeError, KeyError, OSError, struct.error)
 """What Pillow raises for a malformed EXIF block."""
@@ -101,7 +101,7 @@ def decode(image: Image.Image) -> Array:
 
 
 def exif_of(image: Image.Image) -> Image.Exif:
-    """Viewers show a picture whose EXIF is malformed, so such a block counts as empty."""
+    """Viewers show an image whose EXIF is malformed, so such a block counts as empty."""
     try:
         return Image.Image.getexif(image)  # PNG's own method would decode the pixels.
     except EXIF_ERRORS:
@@ -114,7 +114,7 @@ def xmp_of(image: Image.Image) -> bytes:
 
 
 def orientation_of(image: Image.Image) -> int:
-    if image.format in ("TIFF", "HEIF"):  # Their decoders have turned the picture already.
+    if image.format in ("TIFF", "HEIF"):  # Their decoders have rotated the image already.
         return 1
     try:
         value = exif_of(image).get(ExifTags.Base.Orientation)

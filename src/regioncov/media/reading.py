@@ -1,4 +1,4 @@
-"""Decoding picture files into the upright arrays that a viewer would show."""
+"""Decoding image files into the upright arrays that a viewer would show."""
 
 import contextlib
 import io
@@ -12,7 +12,7 @@ from PIL import ImageSequence, UnidentifiedImageError
 
 from ..runtime.arrays import Array
 from . import pillow
-from .deep import decode_deep, decode_deep_frames
+from .high_bit_depth import decode_16_bit, decode_16_bit_frames
 from .orientation import upright_size
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def read_image(path: str | os.PathLike[str]) -> Array:
-    """Read a picture file as an upright array; of many frames, the first.
+    """Read an image file as an upright array; of many frames, the first.
 
     Returns
     -------
@@ -45,7 +45,7 @@ def read_image(path: str | os.PathLike[str]) -> Array:
     OSError
         If the file cannot be opened.
     ValueError
-        If it is not a whole picture, or has more than 250 megapixels.
+        If it is not a whole image, or has more than 250 megapixels.
     """
     return read_reduced(Path(path), None)
 
@@ -58,18 +58,18 @@ def read_reduced(path: Path, least: int | None) -> Array:
         image = pillow.open_image(stream)
         if least and image.format in ("JPEG", "MPO"):
             image.draft(None, (least, least))
-        deep = decode_deep(stream, image)
+        deep = decode_16_bit(stream, image)
         return pillow.decode(image) if deep is None else deep
 
 
 def read_pages(path: Path) -> Iterator[tuple[Array, float]]:
-    """Each page or frame of a picture file, and its duration in milliseconds or 0."""
+    """Each page or frame of an image file, and its duration in milliseconds or 0."""
     with opened(path) as stream:
         if tiff := as_tiff(stream):
             yield from ((pixels, 0) for pixels in tiff.frames())
             return
         image = pillow.open_image(stream)
-        deep = decode_deep_frames(stream, image)
+        deep = decode_16_bit_frames(stream, image)
         for number, page in enumerate(ImageSequence.Iterator(image)):
             pixels = deep[number] if deep else pillow.decode(page)
             yield pixels, page.info.get("duration") or 0
@@ -102,7 +102,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
             yield stream
         except UnidentifiedImageError:
             empty = stream.seek(0, os.SEEK_END) == 0
-            cause = "is empty" if empty else "is not a picture in a known format"
+            cause = "is empty" if empty else "is not an image in a known format"
             raise ValueError(f"{path} {cause}.") from None
         except _DECODING_ERRORS as error:
             raise ValueError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error

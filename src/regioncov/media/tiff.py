@@ -13,7 +13,7 @@ from ..runtime.arrays import Array
 from ..runtime.pool import thread_count
 from . import pillow
 from .orientation import stated_orientation, upright, upright_size
-from .samples import MAX_PIXELS, TOO_LARGE, from_integers, with_rgba
+from .sample_types import MAX_PIXELS, TOO_LARGE, from_integers, with_rgba
 
 _COLOUR_CHANNELS = {
     tifffile.PHOTOMETRIC.MINISWHITE: 1,
@@ -26,20 +26,20 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class Tiff:
-    """The pictures in a file, without its thumbnails and masks."""
+    """The images in a file, without its thumbnails and masks."""
 
     def __init__(self, stream: BinaryIO) -> None:
         stream.seek(0)
         self._stream, self.file = stream, tifffile.TiffFile(stream)
         if not self.file.pages:
-            raise ValueError("it is cut short before its first picture")
+            raise ValueError("it is cut short before its first image")
         self.first: Any = next(self._pages(), self.file.pages.first)
         self.orientation = _orientation(self.first)
 
     def _pages(self) -> Iterator[Any]:
         page: Any
         for page in self.file.pages:
-            # A thumbnail may hold the picture itself in a subdirectory.
+            # A thumbnail may hold the image itself in a subdirectory.
             for candidate in (page.pages or ()) if page.keyframe.is_reduced else (page,):
                 if not (candidate.keyframe.is_reduced or candidate.keyframe.is_mask):
                     yield candidate
@@ -57,12 +57,12 @@ class Tiff:
 
     def picture(self) -> Array:
         pixels = next(self._frames_of(self.first))
-        return from_integers(pixels) if _lacks_white(pixels) else pixels
+        return from_integers(pixels) if _lacks_white_level(pixels) else pixels
 
     def frames(self) -> Iterator[Array]:
         for pixels in self._all_frames():
             # Not by their values, as in `picture`: every frame must have the same type.
-            yield pixels.astype(np.float32) if _lacks_white(pixels) else pixels
+            yield pixels.astype(np.float32) if _lacks_white_level(pixels) else pixels
 
     def _all_frames(self) -> Iterator[Array]:
         pages = self.file.pages
@@ -108,7 +108,7 @@ def _check_size(page: Any) -> None:
         raise ValueError(TOO_LARGE)
 
 
-def _lacks_white(pixels: Array) -> bool:
+def _lacks_white_level(pixels: Array) -> bool:
     return pixels.dtype.kind == "i" or (pixels.dtype.kind == "u" and pixels.itemsize > 2)
 
 
@@ -120,7 +120,7 @@ def _orientation(page: Any) -> int:
 
 
 def _as_shown(samples: Array, page: Any) -> Iterator[Array]:
-    """Upright pictures from tifffile's (planes, depth, H, W, interleaved samples)."""
+    """Upright images from tifffile's (planes, depth, H, W, interleaved samples)."""
     if samples.dtype.kind not in "uif" or not samples.size:
         raise ValueError("its samples are not real numbers")
     if samples.dtype == np.float16:

@@ -13,7 +13,7 @@ from ..runtime.arrays import Array
 from ..runtime.pool import thread_count
 from .frames import ColourTags, Frame, FrameFolder, Pages, Source
 from .orientation import upright
-from .samples import MAX_PIXELS
+from .sample_types import MAX_PIXELS
 
 if TYPE_CHECKING:
     import av
@@ -40,7 +40,7 @@ _SHORTFALL = 0.5  # Seconds by which a whole file may end before its header says
 
 
 def read_video(path: str | os.PathLike[str], *, start: int = 0) -> Iterator[Array]:
-    """Yield the upright frames of a video, a folder of pictures, an animation or a TIFF stack.
+    """Yield the upright frames of a video, a folder of images, an animation or a TIFF stack.
 
     Parameters
     ----------
@@ -65,13 +65,13 @@ def read_video(path: str | os.PathLike[str], *, start: int = 0) -> Iterator[Arra
 
 
 def open_video(path: Path, rate: Fraction | None = None) -> Source:
-    """`rate` is for pictures."""
+    """`rate` is for images."""
     if path.is_dir():
         return FrameFolder(path, rate)
     if path.suffix.lower() in _PAGED:
         return Pages(path, rate)
     if rate:
-        raise ValueError(f"{path} has its own frame rate. Only pictures need one.")
+        raise ValueError(f"{path} has its own frame rate. Only images need one.")
     return VideoFile(path)
 
 
@@ -100,7 +100,7 @@ class VideoFile(Source):
                 )
             except av.FFmpegError:
                 raise ValueError(f"{path} is not a video, or its index is missing.") from None
-            if (stream := _moving_pictures(self._container)) is None:
+            if (stream := _video_stream(self._container)) is None:
                 raise ValueError(f"{path} holds no video that can be decoded.")
             self._closing = closing.pop_all()
         self.comment: str = self._container.metadata.get("comment", "")
@@ -190,7 +190,7 @@ class VideoFile(Source):
         return bool(len(entries) and entries[-1].pos + entries[-1].size > size > 0)
 
 
-def _moving_pictures(container: "av.container.InputContainer") -> "av.VideoStream | None":
+def _video_stream(container: "av.container.InputContainer") -> "av.VideoStream | None":
     """The best video stream that is not cover art."""
     import av
 

@@ -1,4 +1,4 @@
-"""Writing files so that an interruption leaves either the old file or the whole new one."""
+"""Atomic file writes: an interruption leaves either the old file or the whole new one."""
 
 import contextlib
 import os

@@ -1,7 +1,7 @@
 """One factor's dictionary: keys of typical patches, each with a filter for the missing detail.
 
-Every patch is looked up in its eight turned and mirrored views, and the eight answers are averaged.
-A block of patches is (TAPS, count), each less its centre pixel.
+Every patch is looked up in its eight rotated and mirrored views, and the results are averaged.
+A block of patches is (TAPS, count), each minus its centre pixel.
 """
 
 import functools

@@ -1,4 +1,4 @@
-"""Deblurring planes, by turns of fitting the blurred pixels and of denoising."""
+"""Non-blind deconvolution by half-quadratic splitting, with the denoiser as its prior."""
 
 import numpy as np
 from scipy import fft
@@ -10,12 +10,12 @@ from .denoising import denoised
 
 _ROUNDS = 6
 _FIRST_LEVEL, _LAST_LEVEL = 0.17, 0.01  # The denoiser's. The last is raised by twice the noise.
-_TRUST = 0.25
-_RIM_STEPS = 6
+_PRIOR_WEIGHT = 0.25
+_BORDER_STEPS = 6
 
 
 class _Blur:
-    """Convolution on a grid wider than the picture, whose rim is unknown. Nothing wraps round."""
+    """Convolution on a grid wider than the image, whose border is unknown. Nothing wraps."""
 
     def __init__(self, psf: Floats, shape: tuple[int, int]) -> None:
         sizes = (
@@ -36,10 +36,10 @@ class _Blur:
         return planes
 
     def fitted(self, blurred: Singles, prior: Singles, weight: Singles) -> Singles:
-        """Minimise |blur(x) - blurred|^2 inside the picture, plus `weight` |x - prior|^2.
+        """Minimise |blur(x) - blurred|^2 inside the image, plus `weight` |x - prior|^2.
 
-        The solution is a filter of the misfit, whose values on the rim are free. Conjugate
-        gradients find those that leave the least of it unexplained.
+        The solution is a filter of the residual `misfit`, whose values on the border are unknown.
+        Conjugate gradients solve for those.
         """
         rows, columns = self._inner
         misfit = -self._filter(prior, self._transfer)
@@ -47,12 +47,12 @@ class _Blur:
         misfit[:, rows:] = misfit[:, :, columns:] = 0
         inverse = 1 / (np.abs(self._transfer) ** 2 + weight)
 
-        def on_rim(values: Singles) -> Singles:
+        def on_border(values: Singles) -> Singles:
             result = self._filter(values, weight * inverse)
             result[:, :rows, :columns] = 0
             return result
 
-        steps = conjugate_gradient_steps(on_rim, -on_rim(misfit), _RIM_STEPS, dot=_dot)
+        steps = conjugate_gradient_steps(on_border, -on_border(misfit), _BORDER_STEPS, dot=_dot)
         for length, direction in steps:
             misfit += length * direction
         return prior + self._filter(misfit, self._transfer.conj() * inverse)
@@ -79,8 +79,8 @@ def deblurred(planes: Singles, psf: Floats, sigmas: Floats, retrieval: str) -> S
     blur, top, left = _Blur(psf, (rows, columns)), len(psf) // 2, psf.shape[1] // 2
     estimate, last = blur.extended(planes), _LAST_LEVEL + 2 * sigmas[0]
     for level in np.geomspace(max(_FIRST_LEVEL, 1.5 * last), last, _ROUNDS):
-        weight = (_TRUST * (sigmas / level) ** 2).astype(np.float32)[:, None, None]
-        # The rim that the blur drew from is denoised too, or it would ring into the picture.
+        weight = (_PRIOR_WEIGHT * (sigmas / level) ** 2).astype(np.float32)[:, None, None]
+        # The border is denoised too, or it would cause ringing inside the image.
         estimate = np.roll(blur.fitted(planes, estimate, weight), (top, left), (1, 2))
         seen = estimate[:, : rows + 2 * top, : columns + 2 * left]
         seen[:] = denoised(seen, np.full(len(planes), level), retrieval)

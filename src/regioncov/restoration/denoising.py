@@ -1,4 +1,4 @@
-"""Denoising in two passes: group similar patches, filter each group, average the overlaps."""
+"""Two-pass denoising, as in BM3D: block matching, collaborative filtering and aggregation."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ from ..runtime.compiling import inline, kernel, step
 from ..runtime.lanes import full, lanes
 from ..runtime.pool import imap
 from . import keys as patch_keys
-from .filtering import (
+from .block_matching import FAR, PATCH, WINDOW, key_distances, pick_nearest, pixel_distance
+from .collaborative_filtering import (
     MATRICES,
     MIXING,
     NOISY,
@@ -22,14 +23,13 @@ from .filtering import (
     threshold,
     wiener,
 )
-from .grouping import FAR, PATCH, WINDOW, key_distances, pick_nearest, pixel_distance
 
 REACH = WINDOW // 2 + PATCH
-"""Beyond this, pixels hardly bear on each other."""
+"""The distance beyond which pixels hardly affect each other."""
 
 _BAND = 120
 # Texture counts more than layout, which the pixels will judge anyway.
-_EMPHASIS = np.array([1, 2, *[1] * 10, *[2.5] * 14], np.float32)[:, None]
+_KEY_WEIGHTS = np.array([1, 2, *[1] * 10, *[2.5] * 14], np.float32)[:, None]
 
 
 class Pass(NamedTuple):
@@ -110,7 +110,7 @@ def _keys(luma: Singles, count: int, stride: int, retrieval: str) -> tuple[Singl
     if retrieval == "paper":
         keys = patch_keys.paper_keys(keys, float(np.arange(PATCH).std()))
     else:
-        keys *= _EMPHASIS
+        keys *= _KEY_WEIGHTS
     return keys.reshape(-1), keys.shape[1] * np.arange(len(keys)) - stride - 1
 
 
@@ -151,7 +151,7 @@ def _group(
 def _gather(
     plane: Singles, places: Ints, stride: int, rows: int, matrix: Singles, mean: Singles
 ) -> None:
-    """Copy patches to the rows of `matrix`, less their mean, and zero the rest of its `rows`."""
+    """Copy patches to the rows of `matrix`, minus their mean, and zero the rest of its `rows`."""
     for k in range(len(places)):
         for row in range(PATCH):
             lanes(matrix, PATCH)[k, row * PATCH] = lanes(plane, PATCH)[places[k] + row * stride]

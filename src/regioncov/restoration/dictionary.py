@@ -1,4 +1,4 @@
-"""`PatchDictionary`: what `upscale` knows about detail."""
+"""`PatchDictionary`: the trained filters that `upscale` applies."""
 
 import functools
 import os
@@ -13,7 +13,7 @@ from ..media.archives import Archive, read_archive
 from ..media.pictures import Picture, PictureLike, attempts, listed
 from ..runtime.arrays import Array, Progress, Singles, aligned
 from .atoms import OUTPUTS, SIDE, TAPS, Atoms, empty_block, keys_of
-from .fitting import ATOMS, fitted, lessons_of
+from .dictionary_training import ATOMS, fitted, training_pairs
 from .keys import check_retrieval
 
 FACTORS = (2, 3, 4)
@@ -24,7 +24,7 @@ _PATCHES = 3_000_000
 class PatchDictionary:
     """Keys of typical patches, each with a filter for the detail that enlarging it lacks.
 
-    A new one is the dictionary that ships, and `fit` adapts it to your kind of picture.
+    A new one is the dictionary that ships, and `fit` adapts it to your kind of image.
 
     Parameters
     ----------
@@ -53,15 +53,15 @@ class PatchDictionary:
         on_error: Callable[[Any, Exception], None] | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Learn from sharp, clean pictures, by reducing them and enlarging them again.
+        """Learn from sharp, clean images, by downsampling them and enlarging them again.
 
         With `afresh`, nothing is kept of the shipped dictionary; that needs many megapixels.
-        `on_error` is called with each picture that cannot be used, and its error.
+        `on_error` is called with each image that cannot be used, and its error.
         """
         images, learnt = listed(images), {}
         for factor in FACTORS:
 
-            def lessons(
+            def pairs_of(
                 picture: Picture, factor: int = factor, count: int = len(images)
             ) -> tuple[Singles, Singles]:
                 if min(picture.width, picture.height) < SIDE * max(FACTORS):
@@ -72,15 +72,15 @@ class PatchDictionary:
                 luma -= black
                 luma /= white - black
                 random = np.random.default_rng([seed, factor])
-                return lessons_of(luma, factor, _PATCHES // count, random)
+                return training_pairs(luma, factor, _PATCHES // count, random)
 
-            parts = dict(attempts(lessons, images, on_error=on_error))
+            parts = dict(attempts(pairs_of, images, on_error=on_error))
             if not (images := [images[index] for index in parts]):
-                raise ValueError("There are no pictures to learn from.")
+                raise ValueError("There are no images to learn from.")
             patches, details = map(np.concatenate, zip(*parts.values(), strict=True))
             prior = None if afresh or self.retrieval != "descriptor" else _shipped().atoms(factor)
             if prior is None and len(patches) < 10 * ATOMS:
-                raise ValueError("The pictures have too little detail to learn from afresh.")
+                raise ValueError("The images have too little detail to learn from afresh.")
             atoms = fitted(patches, details, factor, self.retrieval, prior, seed)
             learnt[factor] = _unpacked(factor, atoms.keys, _packed(atoms))
             if progress:

@@ -1,4 +1,4 @@
-"""What a patch is retrieved by. Saved dictionaries depend on these formulas.
+"""The patch descriptors that serve as retrieval keys. Saved dictionaries depend on these.
 
 A patch's pixel (i, j) is `values[offsets[i, j] + k]`, for consecutive k in the lanes. Its outermost
 pixels serve only the derivatives. The covariances are summed here, since every pixel starts a
@@ -17,9 +17,9 @@ WIDTH = 16
 FEATURES = 5
 SIZE = 1 + 2 * FEATURES + FEATURES * (FEATURES + 1) // 2
 CONTRAST = 1
-"""The place of the deviation of luma, which follows its mean."""
+"""The place of the standard deviation of luma, which follows its mean."""
 
-_FAINTEST = 0.01
+_MIN_CONTRAST = 0.01
 
 
 def check_retrieval(retrieval: str) -> None:
@@ -30,7 +30,7 @@ def check_retrieval(retrieval: str) -> None:
 def covariance_keys(values: Singles, offsets: Ints, window: Floats, count: int) -> Singles:
     """(SIZE, count) region covariances of x, y, I, Ix, Iy, Ixx and Iyy, in the units of I.
 
-    After the mean and the deviation s of I come each feature's covariances with x and y, which
+    After the mean and the standard deviation s of I come the covariances with x and y, which
     have unit variance; and then the covariances among the features, over s. `window` weighs the
     rows and the columns. `count` is a multiple of WIDTH.
     """
@@ -44,7 +44,7 @@ def covariance_keys(values: Singles, offsets: Ints, window: Floats, count: int) 
 
 def paper_keys(keys: Singles, spread: float) -> Singles:
     """What varies in the covariance of x, y and I, as `embed` gives it for `euclid`."""
-    variance = np.square(keys[CONTRAST]) - np.float32(_FAINTEST**2)
+    variance = np.square(keys[CONTRAST]) - np.float32(_MIN_CONTRAST**2)
     return np.vstack([np.float32(np.sqrt(2) * spread) * keys[2:4], variance])
 
 
@@ -76,7 +76,7 @@ def _fill(values: Singles, offsets: Ints, window: Singles, keys: Singles) -> Non
                 p43, p44 = p43 + g4 * f3, p44 + g4 * f4
         means, placed = (m0, m1, m2, m3, m4), (x0, y0, x1, y1, x2, y2, x3, y3, x4, y4)
         products = (p00, p10, p11, p20, p21, p22, p30, p31, p32, p33, p40, p41, p42, p43, p44)
-        contrast = sqrt(maximum(p00 - m0 * m0, 0.0) + _FAINTEST**2)
+        contrast = sqrt(maximum(p00 - m0 * m0, 0.0) + _MIN_CONTRAST**2)
         out[0, k], out[CONTRAST, k], inverse = m0 + origin, contrast, 1.0 / contrast
         for entry in range(2 * FEATURES):
             out[2 + entry, k] = placed[entry]

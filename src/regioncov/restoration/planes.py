@@ -1,4 +1,4 @@
-"""Between a picture and the planes that are restored, a tile at a time."""
+"""Converting between an image and opponent-colour planes, and restoring those tile by tile."""
 
 import itertools
 import math

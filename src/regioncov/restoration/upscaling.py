@@ -1,4 +1,4 @@
-"""Enlarging planes: an interpolation, and the detail that a dictionary says it lacks."""
+"""Super-resolution: Lanczos interpolation, plus the detail that a dictionary predicts."""
 
 import numpy as np
 from PIL import Image

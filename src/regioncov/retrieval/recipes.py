@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ..cells.sampling import Pyramid
-from ..descriptors.describing import describe
+from ..descriptors.covariances import describe
 from ..descriptors.features import feature_names
-from ..estimators.estimating import check_estimator
+from ..estimators.covariance import check_estimator
 from ..media.pictures import Picture
 from ..media.reading import read_reduced
 from ..runtime.arrays import Array

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from ..cells.sampling import Pyramid
-from ..descriptors.describing import describe
+from ..descriptors.covariances import describe
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Singles
 from ..spd.distances import embed

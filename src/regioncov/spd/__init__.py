@@ -1,1 +1,1 @@
-"""Geometry of symmetric positive semi-definite matrices. It knows nothing of pictures."""
+"""Geometry of symmetric positive semi-definite matrices. It knows nothing of images."""

@@ -1,4 +1,4 @@
-"""Cholesky factors in lock-step, and the repair of singular matrices.
+"""Cholesky factors in SIMD lanes, and the repair of singular matrices.
 
 Every matrix argument is a `triangle` view: one lower triangle in each lane.
 """
@@ -8,10 +8,10 @@ from ..runtime.elementary import LN2, log, maximum
 from ..runtime.lanes import Lanes, View, any_lane, full, split_exponent, sqrt, where
 
 SINGULAR = 1e-9
-"""A feature is dependent when the others leave less than this share of its variance."""
+"""A feature is dependent when the others leave less than this fraction of its variance."""
 
 ZERO_VARIANCE = 1e-12
-"""What a variance of zero becomes, as a share of the matrix's largest."""
+"""What a variance of zero becomes, as a fraction of the matrix's largest."""
 
 _RIDGE_GROWTH = 100.0
 _ATTEMPTS = 4  # The last ridge, 1e-5, covers matrices that were rounded to float32.
@@ -20,16 +20,16 @@ _ATTEMPTS = 4  # The last ridge, 1e-5, covers matrices that were rounded to floa
 @step
 def cholesky(matrix: View, ridge: Lanes, factor: View, d: int) -> Lanes:
     """Factor `matrix` with its diagonal times 1 + ridge; return the lanes that are singular."""
-    least_share = where(ridge > 0.0, 0.5 * ridge, SINGULAR)
+    least_fraction = where(ridge > 0.0, 0.5 * ridge, SINGULAR)
     singular = ridge < 0.0
     for j in range(d):
         variance = matrix[j, j]
         pivot = variance + variance * ridge
         for k in range(j):
             pivot -= factor[j, k] * factor[j, k]
-        sound = pivot > least_share * variance
-        singular |= ~sound
-        root = sqrt(where(sound, pivot, variance))
+        positive = pivot > least_fraction * variance
+        singular |= ~positive
+        root = sqrt(where(positive, pivot, variance))
         factor[j, j] = root
         inverse = where(singular, 0.0, 1.0 / root)
         for i in range(j + 1, d):
@@ -59,7 +59,7 @@ def fill_zero_variances(matrix: View, d: int) -> Lanes:
 def repair_and_factor(matrix: View, factor: View, d: int) -> Lanes:
     """Make `matrix` positive definite and factor it; return the lanes that are indefinite.
 
-    The ridge is a share of each variance, so that the repair does not depend on units.
+    The ridge is a fraction of each variance, so that the repair does not depend on units.
     """
     negative = fill_zero_variances(matrix, d)
     ridge = full(matrix, 0.0)

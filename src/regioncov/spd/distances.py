@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from ..runtime.arrays import Floats, Ints, round_up
 from ..runtime.blocks import LANES
 from ..runtime.pool import for_slices
+from .distance_kernel import measure_pairs, measure_table
 from .euclidean import EuclideanTable
-from .measuring import measure_pairs, measure_table
-from .preparing import NARROW, prepare, prepare_pair, scratch_for, task_size
+from .prepared_rows import NARROW, prepare, prepare_pair, scratch_for, task_size
 from .singular import check_treatment, independent_masks
 from .stacks import EUCLID, LOGEUCLID, RIEMANN, Stack, as_list, as_stack, metric_code
 

@@ -87,13 +87,13 @@ def _multiply(rows: Array, norms: Array, blocks: Array, result: Array) -> None:
 
 @kernel
 def _take_roots(squares: Floats, least: Floats, a: Floats, b: Floats, distances: Floats) -> None:
-    """Take roots, summing afresh the squares under `least`, which cancellation has spoilt."""
+    """Take roots, recomputing the squares under `least`, which cancellation made inaccurate."""
     for i in range(len(a)):
-        spoilt = False
+        cancelled = False
         for j in range(len(b)):
             distances[i, j] = math.sqrt(abs(squares[i, j]))
-            spoilt |= not squares[i, j] > least[i]
-        for j in range(len(b) if spoilt else 0):
+            cancelled |= not squares[i, j] > least[i]
+        for j in range(len(b) if cancelled else 0):
             if not squares[i, j] > least[i]:
                 total = 0.0
                 for k in range(a.shape[1]):

@@ -1,4 +1,4 @@
-"""Eigenvectors in lock-step, by one-sided Jacobi rotations of a Cholesky factor.
+"""Eigenvectors in SIMD lanes, by one-sided Jacobi rotations of a Cholesky factor.
 
 Slower than QR for eigenvalues alone, but the small ones keep their relative accuracy however
 the features are scaled. `columns[j, i]` is entry i of column j.
@@ -12,7 +12,10 @@ from ..runtime.lanes import Lanes, View, any_lane, full, lanes, sqrt, where
 
 _MAX_SWEEPS = 40
 _ORTHOGONAL = 1e-13
-_SLIGHT, _SMALL_TURN = 1e-7, 1e-5  # A sweep of such cosines and sines leaves only their product.
+_SMALL_COSINE, _SMALL_SINE = (
+    1e-7,
+    1e-5,
+)  # A sweep of such cosines and sines leaves only their product.
 _CACHED_VALUES = 3200  # 25 KB, within the first-level cache.
 
 
@@ -23,19 +26,19 @@ def orthogonalize(factor: View, square: Floats, vectors: Floats, width: Width) -
     The columns go to `square` and the eigenvalues to `vectors[0]`.
     """
     d, n = len(square), lane_count(width)
-    columns, eigenvalues, turns = lanes(square, n), lanes(vectors[0], n), lanes(vectors[1], n)
+    columns, eigenvalues, rotations = lanes(square, n), lanes(vectors[0], n), lanes(vectors[1], n)
     for j in range(d):
         for i in range(j):
             columns[j, i] = 0.0
         for i in range(j, d):
             columns[j, i] = factor[i, j]
-    unsettled = full(factor, 1.0) > 0.0
+    unconverged = full(factor, 1.0) > 0.0
     for sweep in range(_MAX_SWEEPS + 1):
         for j in range(d):
             eigenvalues[j] = _dot(columns, j, j, d)
-        if sweep == _MAX_SWEEPS or not any_lane(unsettled):
+        if sweep == _MAX_SWEEPS or not any_lane(unconverged):
             break
-        moved = unsettled & ~unsettled
+        moved = unconverged & ~unconverged
         # Taking the first of each pair from a narrow strip keeps those columns in cache.
         strip = max(2, _CACHED_VALUES // (d * n))
         for start in range(0, d - 1, strip):
@@ -45,12 +48,12 @@ def orthogonalize(factor: View, square: Floats, vectors: Floats, width: Width) -
                 # lets the processor overlap their divisions and roots.
                 low, high = max(start, pair_sum - d + 1), min(end, (pair_sum + 1) // 2)
                 for p in range(low, high):
-                    turns[p] = _dot(columns, p, pair_sum - p, d)
+                    rotations[p] = _dot(columns, p, pair_sum - p, d)
                 for p in range(low, high):
-                    moved |= _choose_rotation(eigenvalues, turns, p, pair_sum - p, unsettled)
+                    moved |= _choose_rotation(eigenvalues, rotations, p, pair_sum - p, unconverged)
                 for p in range(low, high):
-                    _rotate(columns, turns, p, pair_sum - p, d)
-        unsettled = moved
+                    _rotate(columns, rotations, p, pair_sum - p, d)
+        unconverged = moved
 
 
 @inline
@@ -66,18 +69,18 @@ def _dot(columns: View, p: int, q: int, d: int) -> Lanes:
 
 
 @inline
-def _choose_rotation(norms2: View, turns: View, p: int, q: int, unsettled: Lanes) -> Lanes:
+def _choose_rotation(norms2: View, rotations: View, p: int, q: int, unconverged: Lanes) -> Lanes:
     """Replace the dot product in `turns[p]` by a cosine there and a sine in `turns[q]`.
 
     Returns the lanes in which that rotation may disturb other columns.
     """
-    dot = turns[p]
+    dot = rotations[p]
     # Ratios, since a product of two norms could overflow.
     unit = 1.0 / (norms2[p] + norms2[q])
     first, second, shared = norms2[p] * unit, norms2[q] * unit, dot * unit
-    active = unsettled & (shared * shared > _ORTHOGONAL**2 * first * second)
+    active = unconverged & (shared * shared > _ORTHOGONAL**2 * first * second)
     if not any_lane(active):
-        turns[q] = 0.0
+        rotations[q] = 0.0
         return active
     half = 0.5 * (second - first)
     root = sqrt(half * half + shared * shared)
@@ -88,14 +91,16 @@ def _choose_rotation(norms2: View, turns: View, p: int, q: int, unsettled: Lanes
     # A further quarter turn puts the longer column first, which saves a sweep or two (de Rijk).
     swap = active & (new_q > new_p)
     cosine, sine = where(swap, sine, cosine), where(swap, -cosine, sine)
-    turns[p], turns[q] = cosine, sine
+    rotations[p], rotations[q] = cosine, sine
     norms2[p], norms2[q] = where(swap, new_q, new_p), where(swap, new_p, new_q)
-    return active & ((shared * shared > _SLIGHT**2 * first * second) | (abs(sine) > _SMALL_TURN))
+    return active & (
+        (shared * shared > _SMALL_COSINE**2 * first * second) | (abs(sine) > _SMALL_SINE)
+    )
 
 
 @inline
-def _rotate(columns: View, turns: View, p: int, q: int, d: int) -> None:
-    cosine, sine = turns[p], turns[q]
+def _rotate(columns: View, rotations: View, p: int, q: int, d: int) -> None:
+    cosine, sine = rotations[p], rotations[q]
     if any_lane(abs(sine) > 0.0):
         for i in range(d):
             x, y = columns[p, i], columns[q, i]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..runtime.arrays import Floats, real_array
-from .preparing import prepare, tangent_vectors, unembed
+from .prepared_rows import prepare, tangent_vectors, unembed
 from .stacks import (
     EUCLID,
     LOGDET,
@@ -43,18 +43,18 @@ def mean(
     """
     code = metric_code(metric)
     stack = as_list(matrices, "matrices")
-    shares = _shares(weights, len(stack))
+    normalized = _normalized_weights(weights, len(stack))
     if code in (EUCLID, LOGEUCLID):
-        average = _weighted_sum(shares, prepare(stack, code), stack.d)
+        average = _weighted_sum(normalized, prepare(stack, code), stack.d)
         if code == EUCLID:
             return average
         factor = _half_exponential(average)
     else:
-        factor = intrinsic_mean_factor(prepare(stack, RIEMANN), shares, stack.d, code)
+        factor = intrinsic_mean_factor(prepare(stack, RIEMANN), normalized, stack.d, code)
     return unpack(pack(factor @ factor.T), stack.d)
 
 
-def _shares(weights: ArrayLike | None, count: int) -> Floats:
+def _normalized_weights(weights: ArrayLike | None, count: int) -> Floats:
     if count == 0:
         raise ValueError("There are no matrices to take the mean of.")
     values = np.ones(count) if weights is None else real_array(weights, "weights").astype(float)
@@ -63,12 +63,12 @@ def _shares(weights: ArrayLike | None, count: int) -> Floats:
     if not (np.isfinite(values).all() and values.min() >= 0 and values.max() > 0):
         raise ValueError("weights must be finite and not negative, and one must be above 0.")
     values /= values.max()
-    shares: Floats = values / values.sum()
-    return shares
+    normalized: Floats = values / values.sum()
+    return normalized
 
 
-def _weighted_sum(shares: Floats, vectors: Floats, d: int) -> Floats:
-    return unpack(unembed(np.einsum("n,nk->k", shares, vectors), d), d)
+def _weighted_sum(weights: Floats, vectors: Floats, d: int) -> Floats:
+    return unpack(unembed(np.einsum("n,nk->k", weights, vectors), d), d)
 
 
 def _half_exponential(symmetric: Floats) -> Floats:
@@ -78,22 +78,22 @@ def _half_exponential(symmetric: Floats) -> Floats:
 
 
 def intrinsic_mean_factor(
-    factors: Floats, shares: Floats, d: int, metric: int = RIEMANN, tolerance: float = 1e-12
+    factors: Floats, weights: Floats, d: int, metric: int = RIEMANN, tolerance: float = 1e-12
 ) -> Floats:
     """The Cholesky factor of the `riemann` or `logdet` mean of matrices given by their factors.
 
-    Gradient descent along geodesics. Each step's length comes from the curvature that the last
-    one met (Barzilai and Borwein), and a step that overshoots far is taken back.
+    The Karcher mean, by gradient descent along geodesics. The step size is Barzilai and Borwein's,
+    and a step that overshoots far is taken back.
     """
 
     def descent(factor: Floats) -> Floats:
         vectors = tangent_vectors(factors, pack(factor), d, saturate=metric == LOGDET)
-        return _weighted_sum(shares, vectors, d)
+        return _weighted_sum(weights, vectors, d)
 
     rows, columns = lower_indices(d)
     log_pivots = np.log(factors[:, rows == columns])
     # Start from the matrix whose pivots are the most typical, so that no outlier sets the scale.
-    offsets = np.abs(log_pivots - np.einsum("n,nk->k", shares, log_pivots)).sum(axis=1)
+    offsets = np.abs(log_pivots - np.einsum("n,nk->k", weights, log_pivots)).sum(axis=1)
     factor = np.tril(unpack(factors[np.argmin(offsets)], d))
     direction, rate = descent(factor), 1.0
     least, stalled = np.inf, 0
@@ -103,11 +103,11 @@ def intrinsic_mean_factor(
         if norm < tolerance or (stalled > _PATIENCE and norm < _ROUNDING):
             break
         rate = min(rate, _LONGEST_STEP / norm)
-        turn, upper = np.linalg.qr((factor @ _half_exponential(rate * direction)).T)
+        rotation, upper = np.linalg.qr((factor @ _half_exponential(rate * direction)).T)
         signs = np.sign(np.diag(upper))
-        moved, turn = upper.T * signs, turn * signs
+        moved, rotation = upper.T * signs, rotation * signs
         following = descent(moved)
-        remaining = float(np.sum(following * (turn.T @ direction @ turn))) / norm**2
+        remaining = float(np.sum(following * (rotation.T @ direction @ rotation))) / norm**2
         if remaining > -0.9:
             factor, direction = moved, following
         rate /= max(1 - remaining, 0.1)

@@ -10,11 +10,11 @@ from ..runtime.blocks import LANES
 from ..runtime.compiling import kernel, step
 from ..runtime.lanes import any_lane, lanes
 from ..runtime.pool import for_slices
+from .distance_kernel import measure_pairs
 from .distances import distance_table
 from .euclidean import VectorBlocks
 from .means import intrinsic_mean_factor
-from .measuring import measure_pairs
-from .preparing import prepare, scratch_for, tangent_vectors
+from .prepared_rows import prepare, scratch_for, tangent_vectors
 from .stacks import EUCLID, LOGDET, LOGEUCLID, RIEMANN, Stack, as_list, metric_code, pack
 
 _BOUNDS_PER_TASK = 2**20
@@ -78,8 +78,8 @@ class Neighbors:
         if self._base is None:
             # Whitening leaves `riemann` as it is, and the bound is tightest near the identity.
             sample = factors[:: 1 + len(factors) // _CENTER_SAMPLE]
-            shares = np.full(len(sample), 1 / len(sample))
-            self._base = pack(intrinsic_mean_factor(sample, shares, self._d, tolerance=0.2))
+            weights = np.full(len(sample), 1 / len(sample))
+            self._base = pack(intrinsic_mean_factor(sample, weights, self._d, tolerance=0.2))
         return tangent_vectors(factors, self._base, self._d)
 
     def _normalized(self, vectors: Floats) -> Singles:

@@ -1,11 +1,11 @@
-"""The two treatments of singular matrices: a tiny ridge, and Faulkner's dropping of features."""
+"""Regularising singular matrices by a tiny ridge, or dropping dependent features (Faulkner)."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..runtime.arrays import Array, Floats, Ints
 from .cholesky import SINGULAR
-from .preparing import prepare
+from .prepared_rows import prepare
 from .stacks import LOGDET, RIEMANN, as_stack, unpack
 
 TREATMENTS = ("repair", "drop")
@@ -77,7 +77,7 @@ def independent_masks(matrices: Array) -> Array:
     kept = np.zeros(variances.shape, bool)
     for _ in range(variances.shape[1]):
         norms = np.where(kept, 0, np.linalg.norm(residual, axis=1))
-        # Rounding must not decide between equal columns, or two grey pictures would disagree.
+        # Rounding must not decide between equal columns, or two grey images would disagree.
         pivots = np.argmax(norms >= (1 - 1e-6) * norms.max(axis=1, keepdims=True), axis=1)
         length = norms[each, pivots]
         kept[each, pivots] |= length > SINGULAR

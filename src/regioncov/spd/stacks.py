@@ -14,8 +14,8 @@ MAX_DIMENSION = 512
 METRICS = ("euclid", "logeuclid", "riemann", "logdet")
 EUCLID, LOGEUCLID, RIEMANN, LOGDET = range(4)
 
-SOUND, NOT_FINITE, NOT_SYMMETRIC, INDEFINITE = range(4)
-_FAULTS = {
+VALID, NOT_FINITE, NOT_SYMMETRIC, INDEFINITE = range(4)
+_MESSAGES = {
     NOT_FINITE: "holds NaN or infinity. Leave out the samples that caused it.",
     NOT_SYMMETRIC: "is not symmetric, so it is not a covariance matrix.",
     INDEFINITE: "has a negative eigenvalue, so it is not a covariance matrix. "
@@ -44,7 +44,7 @@ class Stack:
     def fault(self, index: int, kind: int) -> ValueError:
         place = ", ".join(str(i) for i in np.unravel_index(index, self.shape))
         label = f"{self.name}[{place}]" if self.shape else self.name
-        return ValueError(f"The matrix {label} {_FAULTS[kind]}")
+        return ValueError(f"The matrix {label} {_MESSAGES[kind]}")
 
 
 def as_stack(matrices: ArrayLike, name: str, *, d: int | None = None) -> Stack:

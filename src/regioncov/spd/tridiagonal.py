@@ -1,4 +1,4 @@
-"""Eigenvalues in lock-step: reduction to tridiagonal form, then root-free QR sweeps."""
+"""Eigenvalues in SIMD lanes: reduction to tridiagonal form, then root-free QR sweeps."""
 
 from ..runtime.compiling import inline, step
 from ..runtime.elementary import log, maximum, minimum
@@ -9,7 +9,7 @@ _MAX_SWEEPS = 30
 _TOLERANCE = 1e-13
 
 _SAFE_SPREAD = 1e7
-"""Eigenvalues err by a share of the largest, so past this ratio the smallest may be rough."""
+"""Eigenvalues err by a fraction of the largest, so past this ratio the smallest may be rough."""
 
 
 @step

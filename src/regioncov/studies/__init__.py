@@ -1,1 +1,1 @@
-"""The experiments of the two papers, on your own pictures, and their reports."""
+"""The experiments of the two papers, on your own images, and their reports."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..descriptors.describing import box_covariances
+from ..descriptors.covariances import box_covariances
+from ..descriptors.feature_maps import FeatureSource
 from ..descriptors.features import Features, X, Y
-from ..descriptors.maps import FeatureSource
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Ints
 from ..spd.distances import distance

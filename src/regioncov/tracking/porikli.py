@@ -6,19 +6,19 @@ from collections import deque
 
 import numpy as np
 
-from ..descriptors.describing import box_covariances
+from ..descriptors.covariances import box_covariances
+from ..descriptors.feature_maps import FeatureSource
 from ..descriptors.features import Features
-from ..descriptors.integral import sweep
-from ..descriptors.maps import FeatureSource
-from ..descriptors.windows import Shapes
+from ..descriptors.integral_image import sweep
+from ..descriptors.sliding_windows import Shapes
 from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Ints
 from ..runtime.pool import imap
 from ..spd.distances import distance
 from ..spd.means import intrinsic_mean_factor
-from ..spd.preparing import prepare_packed, scratch_for
-from ..spd.shortlist import Shortlist
+from ..spd.prepared_rows import prepare_packed, scratch_for
 from ..spd.stacks import RIEMANN, pack, unpack
+from ..spd.top_k import Shortlist
 from .sighting import Sighting, sighting_at
 
 HISTORY = 20

@@ -16,20 +16,20 @@ import numpy as np
 from ...cells.example import Example
 from ...cells.graphics import without_impulses
 from ...cells.suppression import suppress
-from ...descriptors.describing import box_covariances, estimated_covariances
+from ...descriptors.covariances import box_covariances, estimated_covariances
+from ...descriptors.feature_maps import FeatureSource
 from ...descriptors.features import DERIVATIVES, FIRST_BAND, Features, feature_codes, uses_bands
-from ...descriptors.integral import sweep
-from ...descriptors.maps import FeatureSource
-from ...descriptors.rescaling import smoothness, units
-from ...descriptors.windows import Shapes, five_regions
-from ...estimators.estimating import check_estimator
+from ...descriptors.integral_image import sweep
+from ...descriptors.scale_normalization import smoothness, units
+from ...descriptors.sliding_windows import Shapes, five_regions
+from ...estimators.covariance import check_estimator
 from ...media.pictures import Picture
 from ...runtime.arrays import Floats, Ints, Progress
 from ...runtime.pool import imap
-from ...spd.measuring import measure_pairs
-from ...spd.preparing import prepare_packed, scratch_for
-from ...spd.shortlist import Shortlist
+from ...spd.distance_kernel import measure_pairs
+from ...spd.prepared_rows import prepare_packed, scratch_for
 from ...spd.stacks import EUCLID, LOGDET, LOGEUCLID, METRICS, RIEMANN, lower_indices, metric_code
+from ...spd.top_k import Shortlist
 from ..matches import Matches
 
 SCALES = np.array([1.15**k for k in range(-4, 5)])

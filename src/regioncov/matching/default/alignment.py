@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...cells.candidates import Candidates, Table
-from ...descriptors.stencils import sobel
+from ...descriptors.feature_kernels import sobel
 from ...runtime.arrays import Floats, Ints, Singles, aligned
 from ...runtime.compiling import kernel, step
 from ...runtime.lanes import full, lanes, sum_lanes

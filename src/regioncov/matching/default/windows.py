@@ -7,8 +7,8 @@ import numpy as np
 from ...cells.candidates import Candidates, Table
 from ...cells.descriptor import log_light
 from ...cells.sampling import blur_at
-from ...descriptors.describing import box_covariances
-from ...descriptors.maps import FeatureSource
+from ...descriptors.covariances import box_covariances
+from ...descriptors.feature_maps import FeatureSource
 from ...runtime.arrays import Floats, Ints, Singles
 from ...spd.distances import distance
 from ...spd.stacks import unpack

@@ -10,7 +10,7 @@ from scipy.ndimage import find_objects
 
 from ...cells.example import Example
 from ...media.drawing import displayable
-from ...media.pictures import BACKDROP
+from ...media.pictures import BACKGROUND
 from ...runtime.arrays import Array, Floats, Singles
 from . import settings
 from .network import Network
@@ -101,7 +101,7 @@ def _staged(example: Example) -> tuple[Image.Image, Floats, Array | None]:
     if weights is not None:
         colours = displayable(picture.with_pixels(picture.pixels[..., :3]))
         cutout = Image.fromarray(np.dstack([colours, np.rint(255 * weights).astype(np.uint8)]))
-        image = Image.new("RGB", (size + 2 * margin).tolist(), (round(255 * BACKDROP),) * 3)
+        image = Image.new("RGB", (size + 2 * margin).tolist(), (round(255 * BACKGROUND),) * 3)
         image.paste(cutout, (margin, margin), cutout)
         return image, np.array([0, 0, *size], float) + margin, np.pad(weights, margin)
     if picture.is_flat:

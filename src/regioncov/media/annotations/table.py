@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ...runtime.arrays import Floats
+from ..csv_writer import text_of_cell
 from ..reading import image_size
-from ..spreadsheets import text_of_cell
 from ..tables import Box, Column, Row, box_columns, number, read_boxes
 from .checking import Draft, Entry, Label, Size, are_shares, some_of
 from .folder import SPLITS, SetFolder

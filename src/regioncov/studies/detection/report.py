@@ -15,8 +15,8 @@ from ...media.folders import as_text
 from ...media.pictures import Picture
 from ...media.tables import CORNERS
 from ...runtime.arrays import Array, Floats
-from ..report import COLOURS, DASHES, Section, Table, chart, legend, new_chart, page, picture
-from ..results import Rows
+from ..base_result import Rows
+from ..report_parts import COLOURS, DASHES, Section, Table, chart, legend, new_chart, page, picture
 from .precision import MIN_IOU, precision_recall
 from .tables import DetectionTables
 

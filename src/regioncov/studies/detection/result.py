@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..results import Results
+from ..base_result import Results
 from .tables import DetectionTables
 
 

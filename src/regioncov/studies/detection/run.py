@@ -14,7 +14,7 @@ from ...media.annotations.reading import read_boxes
 from ...media.pictures import attempts
 from ...media.tables import CORNERS
 from ...runtime.arrays import Floats, Progress
-from ..results import Rows
+from ..base_result import Rows
 from .precision import IGNORED, WRONG, assign
 from .result import DetectorEvaluation
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...learn.detector import THRESHOLD
 from ...media.annotations.box_set import BoxSet
 from ...runtime.arrays import Array
-from ..results import Rows
+from ..base_result import Rows
 from .precision import average_precision
 
 

@@ -13,7 +13,7 @@ _COLUMNS = (
 
 
 class Case(NamedTuple):
-    """One example and one picture. With no `truths`, the example is absent from the picture."""
+    """One example and one image. With no `truths`, the example is absent from the image."""
 
     line: int
     example: Path
@@ -25,7 +25,7 @@ class Case(NamedTuple):
 
 
 def read_cases(table: str | os.PathLike[str]) -> list[Case]:
-    """Rows with the same example and picture make one case, wherever they stand."""
+    """Rows with the same example and image make one case, wherever they stand."""
     searches: dict[tuple[Path, Box | None, Path], list[Row]] = {}
     for row in read_boxes(table, _COLUMNS, flags=["optional"]):
         example, image = (path.resolve() for path in row.pictures)
@@ -47,7 +47,7 @@ def _case(rows: list[Row], table: str | os.PathLike[str]) -> Case:
     if absent and required:
         raise ValueError(
             f"{table}, line {absent}: a row with no box says that the example is absent, but "
-            f"line {min(required.values())} has a box for it in the same picture."
+            f"line {min(required.values())} has a box for it in the same image."
         )
     first = rows[0]
     example, image = (path.absolute() for path in first.pictures)

@@ -1,4 +1,4 @@
-"""Whether the searches said yes and no rightly: recall, precision and refusals."""
+"""Scoring the searches' accept and reject decisions: recall, precision and refusals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from ...media.boxes import iou
 from ...media.tables import Box
 from ...runtime.arrays import Floats
 
-LEAST_IOU = 0.5  # As in Pascal VOC.
+MIN_IOU = 0.5  # As in Pascal VOC.
 
 Outcome = Literal["right", "wrong", "optional"]
 
@@ -24,10 +24,10 @@ def judge(boxes: Floats, truths: Sequence[Box], optional: Sequence[Box]) -> list
     outcomes: list[Outcome] = []
     for box in boxes:
         overlaps = iou(box, np.reshape(unclaimed, (-1, 4)))
-        if overlaps.max(initial=0) >= LEAST_IOU:
+        if overlaps.max(initial=0) >= MIN_IOU:
             del unclaimed[overlaps.argmax()]
             outcomes.append("right")
-        elif iou(box, np.reshape(optional, (-1, 4))).max(initial=0) >= LEAST_IOU:
+        elif iou(box, np.reshape(optional, (-1, 4))).max(initial=0) >= MIN_IOU:
             outcomes.append("optional")
         else:
             outcomes.append("wrong")
@@ -49,17 +49,17 @@ class Judged:
 
 
 def rates(searches: Sequence[Judged], threshold: float) -> dict[str, float | None]:
-    """Recall, precision, and the share of absent cases refused; None for a share of nothing."""
+    """Recall, precision, and the fraction of absent cases refused; None where undefined."""
     right = sum(search.count("right", threshold) for search in searches)
     wrong = sum(search.count("wrong", threshold) for search in searches)
     absent = [search for search in searches if not search.objects]
     refused = sum(not (search.failed or search.count("wrong", threshold)) for search in absent)
     return {
-        "recall": _share(right, sum(search.objects for search in searches)),
-        "precision": _share(right, right + wrong),
-        "refused": _share(refused, len(absent)),
+        "recall": _ratio(right, sum(search.objects for search in searches)),
+        "precision": _ratio(right, right + wrong),
+        "refused": _ratio(refused, len(absent)),
     }
 
 
-def _share(part: int, whole: int) -> float | None:
+def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None

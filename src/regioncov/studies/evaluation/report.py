@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from ...media.drawing import GREEN, displayable, draw_outlines
 from ...media.tables import CORNERS
 from ...runtime.arrays import Floats
-from ..report import (
+from ..report_parts import (
     COLOURS,
     DASHES,
     Illustration,
@@ -22,7 +22,7 @@ from ..report import (
     page,
     picture,
 )
-from ..scores import OVERLAPS, successes
+from ..statistics import OVERLAPS, successes
 from .tables import EvaluationTables, condition, label
 from .trials import Setting, prepare
 
@@ -34,7 +34,7 @@ _PINK, _YELLOW, _GREY = (255, 64, 200), (255, 214, 0), (190, 190, 190)
 def report(result: EvaluationTables) -> str:
     protocol = result.protocol
     about = [f"{len(result.cases)} cases in {len({case.group for case in result.cases})} groups"]
-    about += [f"pictures reduced to {protocol.max_side} px"] * bool(protocol.max_side)
+    about += [f"images reduced to {protocol.max_side} px"] * bool(protocol.max_side)
     for name, values in (("scales", protocol.scales), ("angles", protocol.angles)):
         about.append(
             f"{name} {', '.join(f'{v:g}' for v in values)}" if values else f"default {name}"
@@ -55,10 +55,10 @@ def _decisions(result: EvaluationTables) -> Section:
     objects = sum(len(case.truths) for case in result.cases)
     absent = len(result.cases) - len(result.present)
     section = Section(
-        "Saying yes and no",
-        f"Recall is the share of the objects ({objects}) that were returned, at an IoU of 0.5 or "
-        "more. Precision is the share of matches that were right. Refused is the share of absent "
-        f"cases ({absent}) with no match. The table and the dots are at the default threshold.",
+        "Recall, precision and refusals",
+        f"Recall is the fraction of the objects ({objects}) that were returned, at an IoU of 0.5 "
+        "or more. Precision is the fraction of matches that were right. Refused is the fraction of "
+        f"absent cases ({absent}) with no match. The table and dots are at the default threshold.",
     )
     shown = ["recall", "precision"] * bool(objects) + ["refused"] * bool(absent)
     for noise in result.noises:
@@ -102,7 +102,7 @@ def _accuracy(result: EvaluationTables) -> Section:
     section = Section(
         "Accuracy and time",
         "IoU is the overlap of the best box, whatever its score, with the nearest true one, from "
-        "0 to 1. A success curve gives the share of cases above each IoU, and AUC is the area "
+        "0 to 1. A success curve gives the fraction of cases above each IoU, and AUC is the area "
         "under it. Its 95% interval comes from resampling the groups. Time is the median for one "
         "search on one thread.",
     )
@@ -118,7 +118,7 @@ def _accuracy(result: EvaluationTables) -> Section:
             )
             for setting, row in zip(result.ranked(noise), summary, strict=True)
         ]
-        axes = new_chart(condition(noise), "IoU", "Share of cases above it")
+        axes = new_chart(condition(noise), "IoU", "Fraction of cases above it")
         for setting in result.ranked(noise):
             curve = successes(result.overlaps(setting)).mean(axis=0)
             axes.plot(OVERLAPS, curve, **_style(result, setting))

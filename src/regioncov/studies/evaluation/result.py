@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..results import Results
+from ..base_result import Results
 from .tables import EvaluationTables
 
 
@@ -17,11 +17,11 @@ class Evaluation(EvaluationTables, Results):
         threshold were right and wrong.
     summary
         A row for each setting, best first within each noise: AUC, its 95% interval, median time,
-        and `recall`, `precision` and `refused` at the default threshold. A share of nothing, such
+        and `recall`, `precision` and `refused` at the default threshold. An undefined figure, such
         as `refused` where no example is absent, is None; so are all three for a setting that has
         no default threshold.
     curves
-        Those three shares for each setting and threshold.
+        Those three fractions for each setting and threshold.
     matches
         A row for each match that the curves count: its box, its score and its outcome.
     regressions

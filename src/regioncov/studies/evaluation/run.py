@@ -10,12 +10,12 @@ from typing import Literal
 
 import numpy as np
 
-from ...estimators.estimating import check_estimator, suits
+from ...estimators.covariance import check_estimator, suits
 from ...matching.finder import Finder
 from ...matching.options import check_selection
 from ...media.writing import protect_inputs
 from ...runtime.arrays import Progress, distinct_values
-from ..journal import file_digest, key_of, run_jobs
+from ..checkpoint import file_digest, key_of, run_jobs
 from .cases import read_cases
 from .result import Evaluation
 from .trials import Protocol, Setting, finder_options, run_trial
@@ -48,20 +48,20 @@ def evaluate(
     cases : path
         A table with the columns `example`, `image`, `x0`, `y0`, `x1` and `y1`, and optionally the
         example's box (`ex0`, `ey0`, `ex1`, `ey1`) and `group`, which joins cases that are alike.
-        Each object in a picture has a row, and a row with no box says that the example is absent.
+        Each object in an image has a row, and a row with no box says that the example is absent.
         A match on a box marked in the column `optional` counts neither way.
     methods, estimators, metrics : sequence of str
         `classic` runs with every estimator and metric that go together.
     noise : sequence of float
-        Shares of the example's values to send to black or white; 0 is the clean example.
+        Salt-and-pepper noise, as fractions of the example's values; 0 is the clean example.
     max_side : int, optional
-        First reduce each picture to this many pixels, and its example by as much.
+        First downscale each image's longer side to this, and its example by as much.
     scales, angles, features, exhaustive, network
         As in `find`. `features` and `exhaustive` are for `classic`, and `network` for `semantic`.
     context : bool
-        Let the search see the picture around the example's box.
+        Let the search see the image around the example's box.
     limit : int, None or "auto"
-        The most matches that a search returns; None for all. "auto" is None if some picture has
+        The most matches that a search returns; None for all. "auto" is None if some image has
         several boxes for one example, and otherwise 1.
     seed : int
         For the noise.
@@ -134,7 +134,7 @@ def _settings(
     if not (methods and estimators and metrics and noise):
         raise ValueError("methods, estimators, metrics and noise each need at least one value.")
     if not all(0 <= share < 1 for share in noise):
-        raise ValueError(f"noise must be shares from 0 to 1, such as 0.1, not {noise}.")
+        raise ValueError(f"noise must be fractions from 0 to 1, such as 0.1, not {noise}.")
     for estimator in estimators:
         check_estimator(estimator, None if "euclid" in metrics else metrics[0])
     pairs = [pair for pair in itertools.product(estimators, metrics) if suits(*pair)]

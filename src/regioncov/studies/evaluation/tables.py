@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...runtime.arrays import Floats
-from ..results import Rows
-from ..scores import clear_lead, interval, pareto_front, successes
+from ..base_result import Rows
+from ..statistics import interval, pareto_front, significant_lead, successes
 from .cases import Case
 from .decisions import Judged, rates
 from .trials import Protocol, Setting
@@ -43,7 +43,7 @@ class EvaluationTables:
 
     @property
     def present(self) -> list[Case]:
-        """The cases whose object is in the picture. Only they have an IoU."""
+        """The cases whose object is in the image. Only they have an IoU."""
         return [case for case in self.cases if case.truths]
 
     def overlaps(self, setting: Setting) -> list[float]:
@@ -187,7 +187,7 @@ class EvaluationTables:
         groups = [case.group for case in self.present]
         lead = self.areas(best) - self.areas(others[0])
         runner_up = f"{label(others[0])} ({self.areas(others[0]).mean():.2f})"
-        if clear_lead(lead, groups):
+        if significant_lead(lead, groups):
             return f"{text}, clearly ahead of {runner_up}"
         return f"{text}, but these cases cannot tell it from {runner_up}"
 

@@ -1,4 +1,4 @@
-"""One search of the evaluation: preparing its pictures, running it and measuring the result."""
+"""One search of the evaluation: preparing its images, running it and measuring the result."""
 
 import time
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...descriptors.describing import describe
+from ...descriptors.covariances import describe
 from ...matching.classic.search import ClassicMatcher
 from ...matching.finder import Finder
 from ...matching.matches import Matches
@@ -16,7 +16,7 @@ from ...media.tables import CORNERS
 from ...runtime.arrays import Floats
 from ...runtime.pool import threads
 from ...spd.distances import distance
-from ..degradations import resized, with_impulse_noise
+from ..degradations import rescaled, with_impulse_noise
 from .cases import Case
 from .decisions import judge
 
@@ -61,11 +61,11 @@ class Prepared(NamedTuple):
 
 
 def prepare(case: Case, protocol: Protocol, noise: float = 0) -> Prepared:
-    """Both pictures are reduced by the same factor, so that the object keeps its scale."""
+    """Both images are reduced by the same factor, so that the object keeps its scale."""
     frame, image = Picture(case.example), Picture(case.image)
     factor = min(1, (protocol.max_side or np.inf) / max(image.width, image.height))
     given = np.array(case.example_box or (0, 0, frame.width, frame.height))
-    frame, image = resized(frame, factor), resized(image, factor)
+    frame, image = rescaled(frame, factor), rescaled(image, factor)
     box = _at_least(4, given * factor, frame)
     if noise:
         # Seeded by the example, so that every setting meets the same noise.
@@ -77,7 +77,7 @@ def prepare(case: Case, protocol: Protocol, noise: float = 0) -> Prepared:
 
 
 def _at_least(side: int, box: Floats, picture: Picture) -> tuple[int, int, int, int]:
-    """Round a box into the picture, widening it if need be."""
+    """Round a box into the image, widening it if need be."""
     limits = np.array([picture.width, picture.height])
     start = np.clip(np.rint(box[:2]), 0, np.maximum(limits - side, 0))
     return pixel_box(
@@ -124,7 +124,7 @@ def run_trial(job: tuple[Case, Setting, Protocol]) -> dict[str, Any]:
     except ValueError as error:
         return result | {"note": str(error)}
     if not best:
-        return result | {"note": "No window fits in the picture." if case.truths else None}
+        return result | {"note": "No window fits in the image." if case.truths else None}
     result |= _rows(best, factor)[0]
     outcomes = judge(found.xyxy / factor, case.truths, case.optional)
     result["matches"] = [

@@ -1,4 +1,4 @@
-"""What the study does with each picture: its square, its descriptors and their distances."""
+"""What the study does with each image: its square, its descriptors and their distances."""
 
 import io
 import itertools
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...descriptors.describing import describe
+from ...descriptors.covariances import describe
 from ...descriptors.features import feature_names
 from ...matching.finder import Finder
 from ...media.pictures import Picture
@@ -18,8 +18,8 @@ from ...retrieval import signatures
 from ...retrieval.recipes import DEFAULT
 from ...runtime.arrays import Floats, Ints
 from ...spd.distances import distance
-from ..degradations import resized
-from .transforms import Series, Subject, room_to_turn
+from ..degradations import rescaled
+from .transforms import Series, Subject, side_for_rotation
 
 FEATURE_SETS = (
     *("all", "no-xy", "no-rgb", "no-d1", "no-d2", "no-edge", "no-lab", "no-rgb+lab"),
@@ -55,14 +55,14 @@ class Plan:
     singular: str
     side: int
     resize: bool
-    """Whether to bring each picture to the size that just holds the square."""
+    """Whether to bring each image to the size that just holds the square."""
     finder: Finder | None
     seed: int
 
     @property
     def room(self) -> int:
-        turns = any(transform.name == "rotation" for transform in self.transforms)
-        return room_to_turn(self.side) + 1 if turns else self.side
+        rotates = any(transform.name == "rotation" for transform in self.transforms)
+        return side_for_rotation(self.side) + 1 if rotates else self.side
 
     @property
     def settings(self) -> list[tuple[str, str]]:
@@ -81,14 +81,14 @@ class Plan:
         found = self.finder.find(picture, threshold=0) if self.finder else None
         center = found.center[0] / [picture.width, picture.height] if found else 0.5
         if self.resize:
-            picture = resized(
-                picture, (room_to_turn(self.side) + 1) / min(picture.width, picture.height)
+            picture = rescaled(
+                picture, (side_for_rotation(self.side) + 1) / min(picture.width, picture.height)
             )
         size, margin = np.array([picture.width, picture.height]), (self.room - self.side) // 2
         if size.min() < self.room:
             raise ValueError(
                 f"{picture.name} is {picture.width} x {picture.height}, but a crop of {self.side} "
-                f"needs {self.room} each way{' to turn in' * (margin > 0)}. Use a smaller crop."
+                f"needs {self.room} each way{' to rotate in' * (margin > 0)}. Use a smaller crop."
             )
         corner = np.clip(
             np.floor(center * size - self.side / 2 + 0.5), margin, size - self.side - margin
@@ -109,7 +109,7 @@ class Plan:
         )
 
     def descriptors(self, pictures: Iterable[Picture]) -> Floats:
-        """A row for each picture: the matrices that `matrices` takes out, and its signature."""
+        """A row for each image: the matrices that `matrices` takes out, and its signature."""
         groups, rows = self._groups, []
         for picture in pictures:
             parts = [
@@ -134,13 +134,13 @@ def in_8_bits(picture: Picture) -> Picture:
 
 
 def default_distances(subject: Subject, rows: Floats) -> Floats:
-    """What a default index gives, when the untouched square searches for described pictures."""
+    """What a default index gives, when the untouched square searches for described images."""
     stored = rows[:, -signatures.SIZE :].astype(np.float32)
     return signatures.Probe(in_8_bits(subject.square())).distances(stored)
 
 
 def describe_base(job: tuple[Plan, Source]) -> bytes | str:
-    """The packed descriptors of an untouched picture, or why it cannot be used."""
+    """The packed descriptors of an untouched image, or why it cannot be used."""
     plan, source = job
     try:
         subject = plan.subject(source)
@@ -150,15 +150,16 @@ def describe_base(job: tuple[Plan, Source]) -> bytes | str:
 
 
 def measure_transforms(job: tuple[Plan, Source, Floats]) -> bytes:
-    """The packed (settings, values) distances from a picture to its versions."""
+    """The packed (settings, values) distances from an image to its versions."""
     plan, source, base = job
     subject = plan.subject(source)
     rows = np.concatenate([plan.descriptors(t.series(subject, t.values)) for t in plan.transforms])
     distances = np.empty((len(plan.features), len(plan.metrics), len(rows)))
     for index, part in enumerate(distances):
-        own, changed = plan.matrices(base[None], index), plan.matrices(rows, index)
+        original, changed = plan.matrices(base[None], index), plan.matrices(rows, index)
         part[:] = [
-            distance(own, changed, metric=name, singular=plan.singular) for name in plan.metrics
+            distance(original, changed, metric=name, singular=plan.singular)
+            for name in plan.metrics
         ]
     return _packed(np.vstack([*distances, default_distances(subject, rows)]))
 
@@ -175,6 +176,6 @@ def unpacked(data: bytes) -> Floats:
 
 
 def side_within(room: float) -> int:
-    """The largest odd square that can turn in a picture of this side."""
+    """The largest odd square that can rotate in an image of this side."""
     side = math.floor((room - 2) / math.sqrt(2)) + 1
     return side - 1 + side % 2

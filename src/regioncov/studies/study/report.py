@@ -5,7 +5,7 @@ from PIL import Image, ImageOps
 
 from ...media.drawing import displayable
 from ...media.pictures import Picture
-from ..report import COLOURS, Illustration, Section, Table, chart, new_chart, page, picture
+from ..report_parts import COLOURS, Illustration, Section, Table, chart, new_chart, page, picture
 from .plan import in_8_bits
 from .tables import Ranking, StudyTables
 
@@ -13,7 +13,7 @@ _THUMBNAIL = 150
 _SHOWN_VALUES = 5
 _TABLE_KEY = (
     "The table gives the MAP in percent, with its 95% interval. The best is bold, and so is each "
-    "that these pictures cannot tell from it."
+    "that these images cannot tell from it."
 )
 
 
@@ -21,9 +21,9 @@ def report(result: StudyTables) -> str:
     plan = result.plan
     singular = "repaired" if plan.singular == "repair" else "reduced by pivoted QR"
     about = (
-        f"{result.queries} of {result.pictures} pictures were changed in each way, and the changed "
-        "versions were ranked with all the other pictures by their distance from the original. A "
-        "mean average precision (MAP) of 100% means that they always came first. Each picture was "
+        f"{result.queries} of {result.pictures} images were changed in each way, and the changed "
+        "versions were ranked with all the other images by their distance from the original. A "
+        "mean average precision (MAP) of 100% means that they always came first. Each image was "
         f"a square of {plan.side} px{', after resizing' * plan.resize}. The estimator was "
         f"{plan.estimator}, and singular matrices were {singular}."
     )
@@ -60,12 +60,12 @@ def report(result: StudyTables) -> str:
         axes.set_ylim(bottom=0)
         axes.legend(frameon=False)
         text = (
-            "The curves give the mean distance from a picture to its changed version, scaled to "
+            "The curves give the mean distance from an image to its changed version, scaled to "
             f"sum to 1. {_TABLE_KEY}"
         )
         parts = [strip, [chart(axes)], _precisions(result, ranking)]
         sections.append(Section(transform.name.capitalize(), text, parts))  # type: ignore[arg-type]
-    title = "Which features and distance suit these pictures?"
+    title = "Which features and distance suit these images?"
     return page(result.KIND, title, about, result.verdict, sections)
 
 

@@ -1,6 +1,6 @@
 """What `study` returns."""
 
-from ..results import Results
+from ..base_result import Results
 from .tables import StudyTables
 
 
@@ -11,13 +11,13 @@ class Findings(StudyTables, Results):
     ----------
     among
         For each transform, feature set and metric: the mean average precision, in percent, with
-        which a picture's changed versions come before the other pictures. `map` is the usual one,
+        which an image's changed versions come before the other images. `map` is the usual one,
         with its 95% interval from `map_low` to `map_high`, and `map_retrieved` divides by the hits,
-        as the paper's formula does. `tied` marks the best, and those that these pictures cannot
+        as the paper's formula does. `tied` marks the best, and those that these images cannot
         tell from it. The index's default has the features and the metric "default".
     within
-        For each transform, feature set, metric and value: the mean distance from a picture to its
-        changed version, and that as a share of the sum over the values.
+        For each transform, feature set, metric and value: the mean distance from an image to its
+        changed version, and that as a fraction of the sum over the values.
     recommendations
         For each transform and overall, the `features`, `metric` and `flags` for an index. They are
         None, None and "" unless a setting is clearly ahead of the index's default, and, overall,
@@ -30,7 +30,7 @@ class Findings(StudyTables, Results):
     TABLES = ("among", "within")
 
     def __repr__(self) -> str:
-        return f"<Findings on {self.pictures} pictures. {self.verdict}>"
+        return f"<Findings on {self.pictures} images. {self.verdict}>"
 
     def report(self) -> str:
         from .report import report  # Matplotlib is slow to import.

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...descriptors.features import feature_names
-from ...estimators.estimating import check_estimator, suits
+from ...estimators.covariance import check_estimator, suits
 from ...matching.finder import Finder
 from ...media.folders import list_pictures
 from ...media.pictures import Picture, PictureLike
@@ -25,9 +25,9 @@ from ...spd.distances import pairwise_distances
 from ...spd.neighbors import smallest
 from ...spd.singular import check_treatment
 from ...spd.stacks import metric_code
-from ..journal import file_digest, key_of, run_jobs
-from ..scores import average_precisions
-from .edits import try_on_edits
+from ..checkpoint import file_digest, key_of, run_jobs
+from ..statistics import average_precisions
+from .index_trial import trial_on_edited_copies
 from .plan import (
     FEATURE_SETS,
     Plan,
@@ -40,7 +40,7 @@ from .plan import (
     unpacked,
 )
 from .result import Findings
-from .transforms import TRANSFORMS, OwnTransform, own
+from .transforms import TRANSFORMS, CustomTransform, custom
 
 MAX_PICTURES = 100_000
 
@@ -48,7 +48,7 @@ _USUAL_ROOM, _LEAST_SIDE = 453, 5
 _DISTANCES_AT_ONCE = 2**23
 
 Transforms = (
-    Sequence[str] | Mapping[str, Sequence[float] | tuple[OwnTransform, Sequence[float]] | None]
+    Sequence[str] | Mapping[str, Sequence[float] | tuple[CustomTransform, Sequence[float]] | None]
 )
 OnError = Callable[[Any, Exception], None]
 
@@ -70,13 +70,13 @@ def study(
     on_error: OnError | None = None,
     progress: Progress | None = None,
 ) -> Findings:
-    """Change each picture in many ways, and see which descriptors still know it among the others.
+    """Transform each image, and measure which descriptors still retrieve it among the others.
 
     The index's default descriptors are always ranked beside those asked for.
 
     Parameters
     ----------
-    images : folder, or pictures
+    images : folder, or images
     transforms : sequence of str, or mapping
         Any of `rotation`, `blur`, `noise`, `brightness` and `saturation`. A mapping gives each
         its values, or None for the paper's. For one of your own, map a new name to a function and
@@ -86,20 +86,20 @@ def study(
     metrics, estimator, singular
         As in `distance` and `covariance`. The paper used `singular="drop"`.
     crop : int, optional
-        Study the central square of this side. Without it, pictures are brought to one size first.
-    centre_on : picture, optional
-        Centre the square on this example, as far as the picture's edges allow.
+        Study the central square of this side. Without it, images are brought to one size first.
+    centre_on : image, optional
+        Centre the square on this example, as far as the image's edges allow.
     queries : int, optional
-        Transform only this many pictures, drawn by `seed`. All still serve as distractors.
+        Transform only this many images, drawn by `seed`. All still serve as distractors.
     out : path, optional
         A folder to save the result in. Progress is kept there too, so that a second call with the
         same folder does only what is missing or has changed.
     executor : concurrent.futures.Executor, optional
         Where to work. The default is the library's own threads.
     on_error : callable, optional
-        Called with a picture that cannot be used and its error, which is otherwise raised.
+        Called with an image that cannot be used and its error, which is otherwise raised.
     progress : callable, optional
-        Called with the number of pictures described and their total.
+        Called with the number of images described and their total.
 
     Returns
     -------
@@ -142,18 +142,19 @@ def study(
 
     drawn = np.sort(np.random.default_rng(seed).permutation(len(sources))[:queries])
     changes = [
-        (t.name, t.values, t.name in TRANSFORMS or _behaviour(t, plan, sources[0])) for t in chosen
+        (t.name, t.values, t.name in TRANSFORMS or _fingerprint(t, plan, sources[0]))
+        for t in chosen
     ]
     setting = key_of(setting, changes, usable, singular, seed)
     later = [(key_of(setting, sources[k].digest), (plan, sources[k], bases[k])) for k in drawn]
     report = progress and (lambda done, _: progress(total - values * (len(drawn) - done), total))
     measured = map(unpacked, run_jobs(measure_transforms, later, folder, executor, report))
     findings = Findings(
-        plan, len(sources), sources[drawn[0]], *_tally(plan, sources, bases, drawn, measured)
+        plan, len(sources), sources[drawn[0]], *_score(plan, sources, bases, drawn, measured)
     )
     if not (overall := findings.rankings[-1]).tied[-1]:
         winner, metric = plan.settings[overall.best_named]
-        trial = try_on_edits(Recipe(winner, estimator, metric), sources, seed)
+        trial = trial_on_edited_copies(Recipe(winner, estimator, metric), sources, seed)
         findings = replace(findings, edits=trial)
     if folder:
         findings.save(folder)
@@ -197,7 +198,7 @@ def _transforms(given: Transforms) -> tuple[Transform, ...]:
             and len(specification) == 2
             and callable(specification[0])
         ):
-            transform = Transform(name, functools.partial(own, specification[0]), (), "Value")
+            transform = Transform(name, functools.partial(custom, specification[0]), (), "Value")
             specification = specification[1]
         else:
             raise ValueError(f"Unknown transform {name!r}. Choose from {', '.join(TRANSFORMS)}.")
@@ -218,13 +219,13 @@ def _transforms(given: Transforms) -> tuple[Transform, ...]:
 def _sources(
     images: Any, folder: Path | None, on_error: OnError | None
 ) -> tuple[list[Source], list[int]]:
-    """Each picture that can be opened, and its shorter side."""
+    """Each image that can be opened, and its shorter side."""
     items: list[Any] = []
     for item in [images] if isinstance(images, str | os.PathLike) else images:
         named = isinstance(item, str | os.PathLike)
         items += list_pictures([Path(item)], skip=[folder] if folder else []) if named else [item]
     if len(items) > MAX_PICTURES:
-        raise ValueError(f"There are {len(items):,} pictures; the limit is {MAX_PICTURES:,}.")
+        raise ValueError(f"There are {len(items):,} images; the limit is {MAX_PICTURES:,}.")
 
     def opened(item: Any) -> tuple[Source, int] | Exception:
         try:
@@ -238,7 +239,7 @@ def _sources(
     found = []
     for item, outcome in zip(items, imap(opened, items), strict=True):
         if isinstance(outcome, Exception):
-            _give_up(item, outcome, on_error)
+            _report_failure(item, outcome, on_error)
         else:
             found.append(outcome)
     _check_enough(len(found))
@@ -251,7 +252,7 @@ def _usable(
     kept, rows = [], []
     for source, outcome in zip(sources, described, strict=True):
         if isinstance(outcome, str):
-            _give_up(source.image, ValueError(outcome), on_error)
+            _report_failure(source.image, ValueError(outcome), on_error)
         else:
             kept.append(source)
             rows.append(unpacked(outcome)[0])
@@ -259,7 +260,7 @@ def _usable(
     return kept, np.array(rows)
 
 
-def _give_up(image: Any, error: Exception, on_error: OnError | None) -> None:
+def _report_failure(image: Any, error: Exception, on_error: OnError | None) -> None:
     if on_error is None:
         raise error
     on_error(image, error)
@@ -267,7 +268,7 @@ def _give_up(image: Any, error: Exception, on_error: OnError | None) -> None:
 
 def _check_enough(count: int) -> None:
     if count < 2:
-        raise ValueError(f"A study needs two usable pictures or more, but there are {count}.")
+        raise ValueError(f"A study needs two usable images or more, but there are {count}.")
 
 
 def _digest(pixels: Array) -> str:
@@ -276,13 +277,13 @@ def _digest(pixels: Array) -> str:
     ).hexdigest()
 
 
-def _behaviour(transform: Transform, plan: Plan, source: Source) -> list[str]:
-    """A function has no lasting name, so it is known by what it makes of one picture."""
+def _fingerprint(transform: Transform, plan: Plan, source: Source) -> list[str]:
+    """A function has no stable name, so it is identified by its output for one image."""
     subject = replace(plan, finder=None).subject(source)
     return [_digest(picture.pixels) for picture in transform.series(subject, transform.values)]
 
 
-def _tally(
+def _score(
     plan: Plan, sources: list[Source], bases: Floats, drawn: Array, measured: Iterable[Floats]
 ) -> tuple[Floats, Floats]:
     """The `distances` and the `precisions` of `Findings`.
@@ -310,7 +311,7 @@ def _tally(
 def _distance_tables(
     plan: Plan, sources: list[Source], bases: Floats, queries: Array
 ) -> Iterator[Floats]:
-    """For each of the plan's settings, the distances from the queries to every picture."""
+    """For each of the plan's settings, the distances from the queries to every image."""
     for index in range(len(plan.features)):
         matrices = plan.matrices(bases, index)
         for metric in plan.metrics:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...runtime.arrays import Array, Floats
-from ..results import Rows
-from ..scores import clear_lead, interval
-from .edits import EditTrial
+from ..base_result import Rows
+from ..statistics import interval, significant_lead
+from .index_trial import EditTrial
 from .plan import Plan, Source
 
 _MOST_NAMED = 3
@@ -135,7 +135,7 @@ class StudyTables:
         if self.edits:
             copies, found, by_default = self.edits
             sentences.append(
-                f"Of {copies} copies that were mirrored, turned, cropped or otherwise edited, an "
+                f"Of {copies} copies that were mirrored, rotated, cropped or otherwise edited, an "
                 f"index with those flags found {found}, and the default {by_default}."
             )
         return " ".join(sentences)
@@ -153,7 +153,7 @@ def _ranked(scores: Floats, overall: Floats) -> Ranking:
     """Rank by (queries, settings) scores. Equal means go by the overall scores."""
     queries, mean = range(len(scores)), scores.mean(axis=0)
     order = np.lexsort([-overall.mean(axis=0), -mean])
-    tied = ~clear_lead(scores[:, order[:1]] - scores, queries)
+    tied = ~significant_lead(scores[:, order[:1]] - scores, queries)
     best_named = int(order[order != len(order) - 1][0])
     low, high = interval(scores, queries)
     return Ranking(mean, low, high, tied, best_named)

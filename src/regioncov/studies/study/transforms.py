@@ -1,4 +1,4 @@
-"""Faulkner's five transforms. Each yields a picture per value, which the next may overwrite."""
+"""Faulkner's five transforms. Each yields an image per value, which the next may overwrite."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +17,7 @@ _NOISE_MEAN = 0.1
 
 @dataclass(frozen=True)
 class Subject:
-    """A picture, and the square of it that is studied."""
+    """An image, and the square of it that is studied."""
 
     picture: Picture
     box: tuple[int, int, int, int]
@@ -36,16 +36,16 @@ class Subject:
 
 
 Series = Callable[[Subject, Sequence[float]], Iterator[Picture]]
-OwnTransform = Callable[[Floats, float], ArrayLike]
+CustomTransform = Callable[[Floats, float], ArrayLike]
 
 
-def room_to_turn(side: int) -> int:
-    """The side of the picture that a square needs, to turn without leaving it."""
+def side_for_rotation(side: int) -> int:
+    """The side of the image that a square needs, to rotate without leaving it."""
     return math.ceil((side - 1) * math.sqrt(2)) + 1
 
 
 def rotation(subject: Subject, degrees: Sequence[float]) -> Iterator[Picture]:
-    """Anticlockwise. The whole picture is turned, and then the same square is taken."""
+    """Anticlockwise. The whole image is rotated, and then the same square is taken."""
     x0, y0, x1, y1 = subject.box
     pyramid = Pyramid(subject.picture, (0.0, 1.0))
     for angle in degrees:
@@ -95,7 +95,9 @@ def saturation(subject: Subject, amounts: Sequence[float]) -> Iterator[Picture]:
     return _hsv_series(subject, [(amount, 0.0) for amount in amounts])
 
 
-def own(function: OwnTransform, subject: Subject, values: Sequence[float]) -> Iterator[Picture]:
+def custom(
+    function: CustomTransform, subject: Subject, values: Sequence[float]
+) -> Iterator[Picture]:
     square = subject.planes().transpose(1, 2, 0)
     for value in values:
         yield Picture(

@@ -1,4 +1,4 @@
-"""What every restoration does around its own work, so that the picture keeps its form."""
+"""The steps around every restoration: alpha, tonal range, noise level and output type."""
 
 import logging
 import math
@@ -11,14 +11,14 @@ from scipy.ndimage import distance_transform_edt
 from ..cells.sampling import tonal_range
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Floats, Progress, Singles
-from .noise import noise_levels
+from .noise_estimation import noise_levels
 from .planes import by_tiles
 
 _log = logging.getLogger("regioncov.restoration")
 
 
-class Job:
-    """A picture's colours, as planes in which the first spans about 0 to 1."""
+class Pipeline:
+    """An image's colours, as planes in which the first spans about 0 to 1."""
 
     def __init__(self, image: PictureLike) -> None:
         self.picture = picture = as_picture(image)
@@ -52,7 +52,7 @@ class Job:
         if self.picture.peak > 16 and 0 < float(sigma) < 1:
             raise ValueError(
                 f"{self.picture.name} holds floats up to {self.picture.peak:g}, but sigma suits a "
-                "white of 1. Divide the picture by its white, such as 255."
+                "range of 0 to 1. Divide the image by its white level, such as 255."
             )
         return np.full(self._colours.channels, float(sigma) / float(self._unit))
 

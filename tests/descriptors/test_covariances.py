@@ -61,7 +61,7 @@ def test_shapes_of_results():
     ("box", "message"),
     [
         ([30, 30, 10, 10], r"boxes\[1\].*not x, y, w, h"),
-        ([-1, 0, 10, 10], "outside the picture, which is 512 x 512"),
+        ([-1, 0, 10, 10], "outside the image, which is 512 x 512"),
         ([0, 0, np.nan, 10], "not finite"),
         ([3, 3, 4, 4], "one pixel"),
     ],

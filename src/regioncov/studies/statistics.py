@@ -1,4 +1,4 @@
-"""The figures that experiments are judged by."""
+"""Success curves, bootstrap intervals, Pareto fronts and average precision."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def successes(overlaps: Sequence[float]) -> Array:
 
 
 def interval(values: Floats, groups: Sequence[object]) -> Floats:
-    """The two ends of a 95% interval for the mean along the first axis.
+    """The two ends of a 95% bootstrap interval for the mean along the first axis.
 
     Whole groups are resampled, since their cases are alike.
     """
@@ -35,8 +35,8 @@ def interval(values: Floats, groups: Sequence[object]) -> Floats:
     return ends
 
 
-def clear_lead(leads: Floats, groups: Sequence[object]) -> Array:
-    """Whether the mean of one setting's lead over another, case by case, is surely above 0."""
+def significant_lead(leads: Floats, groups: Sequence[object]) -> Array:
+    """Whether one setting's mean lead over another, case by case, is significantly above 0."""
     clear: Array = (interval(leads, groups)[0] > 0) & (len(set(groups)) >= _FEWEST_GROUPS)
     return clear
 

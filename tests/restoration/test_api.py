@@ -175,7 +175,7 @@ def test_the_shipped_dictionary_is_small_and_opens_as_version_1():
         (lambda: rc.deblur(face(), 1.6), r"\(h, w\) array"),
         (lambda: rc.deblur(face(), [[1, -1]]), "add up to more than 0"),
         (lambda: rc.denoise(np.zeros((9, 9, 5))), "Put channels last"),
-        (lambda: rc.PatchDictionary().fit([]), "no pictures"),
+        (lambda: rc.PatchDictionary().fit([]), "no images"),
     ],
 )
 def test_mistakes_are_explained(call, cause):

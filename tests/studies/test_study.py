@@ -15,9 +15,9 @@ from PIL import Image
 
 import regioncov as rc
 from regioncov.cli.main import cli
-from regioncov.studies.scores import average_precisions
+from regioncov.studies.statistics import average_precisions
 from regioncov.studies.study import run as studying
-from regioncov.studies.study.edits import EditTrial
+from regioncov.studies.study.index_trial import EditTrial
 from tests.helpers import photo
 from tests.studies.conftest import MARKUP
 
@@ -110,7 +110,7 @@ def test_centring_on_an_example():
         pictures, transforms={"blur": [2]}, crop=40, centre_on=photo()[100:140, 200:240]
     )
     assert result.plan.subject(result.shown).box == (100, 100, 140, 140)
-    with pytest.raises(ValueError, match="a crop of 250 needs 355 each way to turn in"):
+    with pytest.raises(ValueError, match="a crop of 250 needs 355 each way to rotate in"):
         rc.study(pictures, crop=250)
 
 
@@ -153,13 +153,13 @@ def test_the_command_and_its_report(folder, rendered):
     words = ["study", str(folder), "--out", str(out), "--queries", "3", "--rotation", "30:330:60"]
     done = CliRunner().invoke(cli, words, catch_exceptions=False)
     assert done.exit_code == 2
-    assert "broken.png is not a picture" in done.stderr
+    assert "broken.png is not an image" in done.stderr
     with (out / "among.csv").open() as table:
         header, *rows = csv.reader(table)
     assert header[:5] == ["transform", "features", "metric", "map", "map_retrieved"]
     assert len(rows) == 5 * (20 * 3 + 1)
     text = rendered(out / "report.html")
-    assert "3 of 8 pictures" in text
+    assert "3 of 8 images" in text
     # Three queries can tell nothing apart.
     assert "Keep the index's default" in text
     assert done.stdout.splitlines()[-1].split()[-2:] == ["60", "none"]

@@ -1,11 +1,11 @@
-"""What the results of the two experiments share: tables, a report, and saving them."""
+"""The base class of the experiments' results: tables, a report, and saving them."""
 
 import html
 import os
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..media.spreadsheets import write_table
+from ..media.csv_writer import write_table
 from ..media.writing import protect_inputs, replacing
 
 Rows = list[dict[str, Any]]

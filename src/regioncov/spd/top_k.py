@@ -1,13 +1,13 @@
-"""The nearest few of a stream of matrices that are seen once, pruned by the Stein bound."""
+"""The k nearest of a stream of matrices, pruned by a bound from the Stein divergence."""
 
 import math
 
 import numpy as np
 
 from ..runtime.arrays import Floats, Ints
-from .measuring import measure_pairs, measure_table
+from .distance_kernel import measure_pairs, measure_table
 from .neighbors import smallest
-from .preparing import prepare_packed, scratch_for
+from .prepared_rows import prepare_packed, scratch_for
 from .stacks import LOGDET, RIEMANN
 
 

@@ -6,22 +6,22 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from ..estimators.estimating import covariance
+from ..estimators.covariance import covariance
 from ..media.pictures import Picture
 from ..runtime.arrays import Array, Floats, Singles
 from .planes import to_planes
 
 _PATCHES, _SAMPLES_PER_PIXEL = 40_000, 30
 _SIDE = 8
-_PLAINEST, _LEAST_COLOUR = 0.3, 0.9
+_FLAT_FRACTION, _LEAST_COLOUR = 0.3, 0.9
 _MOST_CLIPPED, _MOST_REPEATED = 0.1, 0.4
 _SAMPLE, _BLOCK, _COMPRESSED = 768, 8, 1.1
-_STOPPED = 0.04  # A blur's gain, below which little but noise is left.
-_NEAREST_STOPPED = 0.03  # As a share of all frequencies.
+_STOPBAND_GAIN = 0.04  # The blur's frequency response below which little but noise is left.
+_STOPBAND_FRACTION = 0.03  # As a fraction of all frequencies.
 
 
 def noise_levels(picture: Picture, alpha: Array | None, psf: Floats | None = None) -> Floats:
-    """The deviation of the noise in each plane, where white is 1; with `psf`, for deblurring."""
+    """Each plane's noise sigma, where white is 1; with `psf`, the one to deblur with."""
     white = _white_noise(picture, alpha)
     # Compression smears the noise of the colours, so that it reads low, but does not remove it.
     levels: Floats = np.maximum(white, _LEAST_COLOUR * white[0])
@@ -47,12 +47,12 @@ def _blockiness(plane: Singles) -> float:
 
 
 def _white_noise(picture: Picture, alpha: Array | None) -> Floats:
-    """Plain patches span few directions, and in the rest only noise varies (Chen, Zhu and Heng).
+    """Flat patches span few directions, and in the rest only noise varies (Chen, Zhu and Heng).
 
-    The black squares of a chessboard choose the plainest and the white ones are measured, so the
+    The black squares of a chessboard choose the flattest and the white ones are measured, so the
     choice does not bias the level.
     """
-    patches = _live_patches(picture, alpha)
+    patches = _noisy_patches(picture, alpha)
     count, _, rows, columns = patches.shape
     if min(rows, columns) < 3 or count < 2 * rows * columns:
         return np.zeros(picture.channels)
@@ -61,14 +61,14 @@ def _white_noise(picture: Picture, alpha: Array | None) -> Floats:
     )
     black = np.indices((rows, columns)).sum(axis=0).ravel() % 2 == 0
     order = np.argsort(planes[0][:, black].var(axis=1), kind="stable")
-    plain = order[: max(round(_PLAINEST * count), 2 * rows * columns)]
+    plain = order[: max(round(_FLAT_FRACTION * count), 2 * rows * columns)]
     return np.array([_level(plane[plain][:, ~black]) for plane in planes])
 
 
-def _live_patches(picture: Picture, alpha: Array | None) -> Array:
+def _noisy_patches(picture: Picture, alpha: Array | None) -> Array:
     """(n, channels, rows, columns) patches that noise could have reached; none in a drawing."""
     area = picture.width * picture.height
-    side = min(max(round(math.sqrt(area * _PLAINEST / _SAMPLES_PER_PIXEL)), 1), _SIDE)
+    side = min(max(round(math.sqrt(area * _FLAT_FRACTION / _SAMPLES_PER_PIXEL)), 1), _SIDE)
     shape = min(side, picture.height), min(side, picture.width)
     every = max(1, round(math.sqrt(area / _PATCHES)))
     patches = sliding_window_view(picture.pixels, shape, (0, 1))[::every, ::every]
@@ -97,7 +97,7 @@ def _level(patches: Array) -> float:
 
 
 def _amplified_noise(planes: Singles, psf: Floats) -> Floats:
-    """The level of each plane at the lowest frequencies that a blur has all but stopped.
+    """Each plane's noise level at the lowest frequencies of the blur's stopband.
 
     Deblurring amplifies those most, and compression leaves far more error there than at the top.
     """
@@ -109,11 +109,13 @@ def _amplified_noise(planes: Singles, psf: Floats) -> Floats:
     power = np.abs(fft.rfft2(level * taper)) ** 2 / np.square(taper).sum()
     radii = np.hypot(fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1]))
     gains = np.abs(fft.rfft2(psf, shape))
-    stopped = gains < _STOPPED * np.minimum(radii / 0.25, 1) ** 1.5  # Low frequencies start higher.
+    stopped = (
+        gains < _STOPBAND_GAIN * np.minimum(radii / 0.25, 1) ** 1.5
+    )  # Low frequencies start higher.
     if np.count_nonzero(stopped) < _SIDE**2:
         return np.zeros(len(planes))
     lowest = np.argsort(radii[stopped], kind="stable")[
-        : max(round(_NEAREST_STOPPED * radii.size), _SIDE**2)
+        : max(round(_STOPBAND_FRACTION * radii.size), _SIDE**2)
     ]
     levels: Floats = np.sqrt(power[:, stopped][:, lowest].mean(axis=1, dtype=np.float64))
     return levels

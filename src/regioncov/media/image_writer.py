@@ -1,4 +1,4 @@
-"""Saving pictures, with their depth, alpha and metadata."""
+"""Saving images, with their bit depth, alpha and metadata."""
 
 import dataclasses
 import io
@@ -58,7 +58,7 @@ def check_holds(target: Path, pixels: Array, metadata: Metadata) -> None:
     if kind != "TIFF" and pixels.dtype.kind == "f":
         raise ValueError(f"{target} cannot hold floating-point pixels. Use .tif.")
     if kind not in ("TIFF", "PNG") and pixels.dtype != np.uint8 and pixels.max() < white / 4:
-        raise ValueError(f"{target} has 8 bits, in which this picture is dark. Use .png or .tif.")
+        raise ValueError(f"{target} has 8 bits, in which this image is dark. Use .png or .tif.")
     if kind == "JPEG":
         try:
             _write_8_bits(io.BytesIO(), np.zeros((1, 1), np.uint8), form, metadata)
@@ -69,7 +69,7 @@ def check_holds(target: Path, pixels: Array, metadata: Metadata) -> None:
 
 
 def write_image(pixels: Array, target: Path, metadata: Metadata) -> None:
-    """Save in the format of the file's suffix, one of `WRITABLE_SUFFIXES`, as deep as it allows."""
+    """Save in the format of the suffix, one of `WRITABLE_SUFFIXES`, at its highest bit depth."""
     form = _FORMATS[target.suffix.lower()]
     check_size(target, pixels.shape[1], pixels.shape[0])
     if metadata.profile and metadata.profile[16:20] != (b"GRAY" if pixels.ndim == 2 else b"RGB "):
@@ -81,7 +81,7 @@ def write_image(pixels: Array, target: Path, metadata: Metadata) -> None:
         elif pixels.dtype == np.uint8:
             _write_8_bits(file, pixels, form, metadata)
         elif form.name == "PNG":
-            _write_deep_png(file, pixels, form, metadata)
+            _write_16_bit_png(file, pixels, form, metadata)
         else:
             _write_8_bits(file, np.rint(pixels / 257).astype(np.uint8), form, metadata)
 
@@ -120,7 +120,7 @@ def _iptc_segment(iptc: bytes) -> bytes:
     return b"\xff\xed" + struct.pack(">H", len(content) + 2) + content
 
 
-def _write_deep_png(file: BinaryIO, pixels: Array, form: _Format, metadata: Metadata) -> None:
+def _write_16_bit_png(file: BinaryIO, pixels: Array, form: _Format, metadata: Metadata) -> None:
     """Pillow cannot write 16-bit colour, and imagecodecs no metadata, so each gives its chunks."""
     import imagecodecs
 
@@ -137,7 +137,7 @@ def _write_deep_png(file: BinaryIO, pixels: Array, form: _Format, metadata: Meta
 def _write_tiff(file: BinaryIO, pixels: Array, metadata: Metadata) -> None:
     """One directory, and then the samples in one strip.
 
-    Pillow's own writer takes no deep colour, and tifffile's no EXIF or GPS directory.
+    Pillow's own writer takes no 16-bit colour, and tifffile's no EXIF or GPS directory.
     """
     big = pixels.nbytes > _BIG_TIFF_BYTES
     header = b"II+\0" + struct.pack("<HHQ", 8, 0, 16) if big else b"II*\0" + struct.pack("<I", 8)

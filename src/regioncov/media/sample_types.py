@@ -9,7 +9,7 @@ TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
 def from_integers(values: Array) -> Array:
-    """Signed and 32-bit samples have no white. They keep their values, in a type that we use."""
+    """Signed and 32-bit samples have no white level. They keep their values, in a new type."""
     return values.astype(np.float32 if values.min() < 0 or values.max() > 65535 else np.uint16)
 
 

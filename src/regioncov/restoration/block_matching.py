@@ -1,4 +1,4 @@
-"""Finding the patches of a picture that are like one of its own.
+"""Block matching: finding the patches of an image that are most like one of its own.
 
 A patch is named by its top-left pixel's place in a flat plane. Keys shortlist the patches of a
 window, and their pixels choose among those.
@@ -14,7 +14,7 @@ WINDOW = 48
 WIDTH = 16
 FAR = 1e30
 
-_HALVINGS = 24
+_BISECTIONS = 24
 
 
 @step
@@ -65,7 +65,7 @@ def pick_nearest(distances: Singles, length: int, least: int, most: int, picks: 
     for k in range(0, length, WIDTH):
         largest = maximum(where(values[k] < FAR, values[k], 0.0), largest)
     low, high = 0.0, float(max_lane(largest))
-    for _ in range(_HALVINGS):
+    for _ in range(_BISECTIONS):
         middle = low + (high - low) * (0.5 if low else 0.25)
         count = _count_within(distances, length, middle)
         if count < least:

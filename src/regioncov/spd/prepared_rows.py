@@ -1,4 +1,4 @@
-"""Turning each matrix, once, into the row from which its distances are quickest.
+"""Converting each matrix, once, to the row from which its distances are quickest.
 
 | Metric    | Row                                                          |
 |-----------|--------------------------------------------------------------|
@@ -29,7 +29,7 @@ from .stacks import (
     NOT_FINITE,
     NOT_SYMMETRIC,
     RIEMANN,
-    SOUND,
+    VALID,
     Stack,
     embedding_weights,
     triangle_size,
@@ -88,7 +88,7 @@ def prepare(stack: Stack, metric: int, part: slice | None = None) -> Floats:
     def work(task: slice) -> None:
         flat = plain(stack.flat[first:end][task])
         index, fault = _fill_rows(flat, metric, rows[task], scratch_for(stack.d))
-        if fault != SOUND:
+        if fault != VALID:
             raise stack.fault(first + task.start + index, fault)
 
     for_slices(work, len(rows), task_size(stack.d))
@@ -100,7 +100,7 @@ def prepare_pair(a: Stack, b: Stack, metric: int, scratch: Scratch) -> Floats:
     rows = np.empty((2, row_size(a.d, metric)))
     flat = plain(np.concatenate((a.flat, b.flat)))
     index, fault = _fill_rows(flat, metric, rows, scratch)
-    if fault != SOUND:
+    if fault != VALID:
         raise (a, b)[index].fault(0, fault)
     return rows
 
@@ -117,7 +117,7 @@ def _fill_rows(
 ) -> tuple[int, int]:
     form = RIEMANN if metric == LOGEUCLID else metric
     outcome = _prepare_rows(source, trusted, form, rows, *scratch)
-    if metric == LOGEUCLID and outcome[1] == SOUND:
+    if metric == LOGEUCLID and outcome[1] == VALID:
         if len(rows) <= len(NARROW) < len(scratch.width) and len(scratch.square) >= _NARROW_FROM:
             scratch = scratch_for(len(scratch.square), NARROW)
         _take_logarithms(rows, rows[:0], False, rows, *scratch)
@@ -146,19 +146,23 @@ def unembed(vectors: Floats, d: int) -> Floats:
 @step
 def _symmetrize(square: View, matrix: View, deviations: View, d: int) -> Lanes:
     """Average the two triangles; return each lane's fault."""
-    poison = full(matrix, 0.0)
-    asymmetric = poison > 0.0
+    nan_if_not_finite = full(matrix, 0.0)
+    asymmetric = nan_if_not_finite > 0.0
     for i in range(d):
         matrix[i, i] = square[i, i]
-        poison += 0.0 * square[i, i]
+        nan_if_not_finite += 0.0 * square[i, i]
         deviations[i] = sqrt(abs(square[i, i]))
         for j in range(i):
             difference = square[j, i] - square[i, j]
-            poison += 0.0 * difference
+            nan_if_not_finite += 0.0 * difference
             size = deviations[i] * deviations[j] + abs(square[i, j])
             asymmetric |= abs(difference) > _ASYMMETRY * size
             matrix[i, j] = square[i, j] + 0.5 * difference
-    return where(poison == 0.0, where(asymmetric, full(poison, NOT_SYMMETRIC), SOUND), NOT_FINITE)
+    return where(
+        nan_if_not_finite == 0.0,
+        where(asymmetric, full(nan_if_not_finite, NOT_SYMMETRIC), VALID),
+        NOT_FINITE,
+    )
 
 
 @step
@@ -185,7 +189,7 @@ def _prepare_rows(
     matrix, factor = triangle(triangles[0], n), triangle(triangles[1], n)
     for first in range(0, len(source), n):
         pick_run(picks, first, len(source))
-        faults = full(matrix, SOUND)
+        faults = full(matrix, VALID)
         gather(source, picks, triangles[0] if trusted else square.reshape(d * d, n))
         if not trusted:
             faults = _symmetrize(lanes(square, n), matrix, lanes(vectors[0], n), d)
@@ -193,16 +197,16 @@ def _prepare_rows(
             _weigh_off_diagonal(matrix, d)
         else:
             indefinite = repair_and_factor(matrix, factor, d)
-            faults = where(indefinite & (faults == SOUND), INDEFINITE, faults)
-        if not trusted and any_lane(faults > SOUND):
+            faults = where(indefinite & (faults == VALID), INDEFINITE, faults)
+        if not trusted and any_lane(faults > VALID):
             lanes(vectors[0], n)[0] = faults
             for lane in range(n):
-                if vectors[0, 0, lane] != SOUND:
+                if vectors[0, 0, lane] != VALID:
                     return first + lane, int(vectors[0, 0, lane])
         if metric == LOGDET:
             matrix[d, 0] = log_det_of_midpoint(matrix, matrix, factor, d)
         scatter(triangles[1] if metric == RIEMANN else triangles[0], rows, first)
-    return 0, SOUND
+    return 0, VALID
 
 
 @kernel

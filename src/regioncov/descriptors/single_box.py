@@ -8,12 +8,12 @@ from ..runtime.blocks import TILE
 from ..runtime.compiling import kernel
 from ..runtime.lanes import full, lanes, sum_lanes
 from ..spd.stacks import pack
-from .maps import FeatureSource
+from .feature_maps import FeatureSource
 
 _CACHED_VALUES = 2**17
 
 
-def lone_covariance(source: FeatureSource, box: Ints) -> Floats:
+def single_box_covariance(source: FeatureSource, box: Ints) -> Floats:
     """Packed. With no neighbours to share it, an integral image would only cost time and digits."""
     x0, y0, x1, y1 = box.tolist()
     center: Floats

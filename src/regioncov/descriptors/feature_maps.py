@@ -10,15 +10,15 @@ from ..runtime.arrays import Floats, aligned, plain, real_array, round_up
 from ..runtime.compiling import kernel
 from ..runtime.pool import for_slices
 from ..spd.stacks import MAX_DIMENSION
+from .feature_kernels import WIDTH, fill_features, fill_lab
 from .features import FIRST_BAND, FIRST_GABOR, LAB_B, LAB_L, Features, feature_codes
 from .gabor import REACH, fill_gabor
-from .stencils import WIDTH, fill_features, fill_lab
 
 _BAND_VALUES = 2**16  # A band, and the windows that end in it, then stay in cache.
 
 
 class FeatureSource:
-    """A picture's features, for any part of it."""
+    """An image's features, for any part of it."""
 
     def __init__(self, picture: Picture, features: Features) -> None:
         if callable(features):
@@ -61,7 +61,7 @@ class FeatureSource:
             yield top, planes
 
     def _luma(self, x0: int, y0: int, x1: int, y1: int) -> Floats:
-        """Of a box that may go past the picture's edge, whose pixels are then repeated."""
+        """Of a box that may go past the image's edge, whose pixels are then repeated."""
         part = self.picture.pixels[max(y0, 0) : y1, max(x0, 0) : x1]
         weights = np.divide(LUMA if part.shape[2] >= 3 else [1], self.picture.white)
         luma = sum(part[..., k].astype(np.float64) * weight for k, weight in enumerate(weights))
@@ -70,7 +70,7 @@ class FeatureSource:
         return plain(np.pad(luma, ((top, after[0]), (left, after[1])), "edge"))
 
     def _copy_with_margin(self, x0: int, y0: int, out: Floats) -> None:
-        """Past the picture's edge, the margin repeats the edge's pixels."""
+        """Past the image's edge, the margin repeats the edge's pixels."""
         left, top = int(x0 == 0), int(y0 == 0)
         part = self.picture.pixels[
             y0 - 1 + top : y0 - 1 + out.shape[1], x0 - 1 + left : x0 - 1 + out.shape[2]
@@ -94,7 +94,7 @@ def _own_features(picture: Picture, given: ArrayLike) -> Picture:
     if values.ndim not in (2, 3) or values.shape[:2] != picture.pixels.shape[:2] or not values.size:
         raise ValueError(
             f"The features callable must return ({picture.height}, {picture.width}, d) for this "
-            f"picture, not {values.shape}."
+            f"image, not {values.shape}."
         )
     values = np.atleast_3d(values if values.dtype.kind == "f" else values.astype(np.float64))
     check_finite(values, "The result of the features callable")
@@ -108,7 +108,7 @@ def feature_map(image: PictureLike, *, features: Features = "tuzel") -> Floats:
     ----------
     image : path, Pillow image or array
     features : str, sequence of str or callable
-        See `feature_names`. A callable gets the picture as floats from 0 to 1, (H, W) or
+        See `feature_names`. A callable gets the image as floats from 0 to 1, (H, W) or
         (H, W, channels), and returns (H, W, d).
 
     Returns

@@ -70,7 +70,7 @@ def fill_features(
 ) -> None:
     """Write feature f to `planes[slots[f]]` unless that is -1. `ramp` holds each column's x."""
     source, grey, out = lanes(bands, WIDTH), lanes(luma, WIDTH), lanes(planes, WIDTH)
-    stride = 1 if len(bands) >= 3 else 0  # A grey picture repeats its channel.
+    stride = 1 if len(bands) >= 3 else 0  # A grey image repeats its channel.
     for y in range(len(luma)):
         for x in range(0, luma.shape[1], WIDTH):
             red, green, blue = source[0, y, x], source[stride, y, x], source[2 * stride, y, x]

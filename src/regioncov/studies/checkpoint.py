@@ -1,4 +1,4 @@
-"""Running many jobs so that an interrupted experiment goes on where it stopped."""
+"""Checkpointing jobs, so that an interrupted experiment resumes where it stopped."""
 
 import contextlib
 import functools
@@ -15,7 +15,7 @@ from ..runtime.pool import imap
 
 Job = TypeVar("Job")
 
-JOURNAL = "progress.sqlite"
+FILE_NAME = "progress.sqlite"
 
 
 def key_of(*parts: object) -> str:
@@ -43,21 +43,23 @@ def run_jobs(
     executor: Executor | None,
     progress: Progress | None,
 ) -> Iterator[Any]:
-    """Yield each job's result, bytes or what JSON can hold, from the journal if it is there."""
-    with _opened(folder) as journal:
-        known = {key for (key,) in journal.execute("SELECT key FROM results")}
+    """Yield each job's result, bytes or what JSON can hold, from the checkpoint if it is there."""
+    with _opened(folder) as checkpoint:
+        known = {key for (key,) in checkpoint.execute("SELECT key FROM results")}
         missing = {key: job for key, job in jobs if key not in known}
         fresh = imap(work, list(missing.values()), executor)
         done, total = len(jobs) - len(missing), len(jobs)
         for key, _ in jobs:
             if missing.pop(key, None) is not None:
-                journal.execute(
+                checkpoint.execute(
                     "INSERT OR REPLACE INTO results VALUES (?, ?)", (key, _stored(next(fresh)))
                 )
                 done += 1
                 if progress:
                     progress(done, total)
-            (value,) = journal.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
+            (value,) = checkpoint.execute(
+                "SELECT value FROM results WHERE key = ?", (key,)
+            ).fetchone()
             yield value if isinstance(value, bytes) else json.loads(value)
 
 
@@ -69,14 +71,16 @@ def _stored(result: Any) -> bytes | str:
 def _opened(folder: Path | None) -> Iterator[sqlite3.Connection]:
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
-    place = folder / JOURNAL if folder else ""  # SQLite's own temporary file.
+    place = folder / FILE_NAME if folder else ""  # SQLite's own temporary file.
     try:
         with contextlib.closing(
             sqlite3.connect(place, timeout=60, isolation_level=None, check_same_thread=False)
-        ) as journal:
-            journal.execute("PRAGMA synchronous = OFF")  # It only saves time, so speed comes first.
-            journal.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value)")
-            yield journal
+        ) as checkpoint:
+            checkpoint.execute(
+                "PRAGMA synchronous = OFF"
+            )  # It only saves time, so speed comes first.
+            checkpoint.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value)")
+            yield checkpoint
     except sqlite3.Error as error:
         raise OSError(
             f"Cannot keep progress in {place}: {error}. If it is damaged, delete it."

@@ -1,4 +1,4 @@
-"""Filtering a group of similar patches by its own covariance.
+"""Collaborative filtering of a group of similar patches, by the group's own covariance.
 
 A group is a matrix with a centred patch of 64 pixels in each row: Y noisy, and X a first estimate.
 Rows past the group's end are zero. Every matrix here is stored as 64 x 64.
@@ -112,7 +112,7 @@ def wiener(work: Singles, count: int, sigma: float) -> None:
 
 @inline
 def confidence(mixing: Singles, row: int, count: int) -> float:
-    """The inverse of the share of the noise that is left in a filtered patch."""
+    """The inverse of the fraction of the noise that is left in a filtered patch."""
     values = lanes(mixing, WIDTH)
     total = full(values, 0.0)
     for k in range(0, count, WIDTH):

@@ -1,6 +1,6 @@
 """A trial of an index on everyday edits, before other descriptors are recommended for it.
 
-The paper's transforms keep a picture's middle where it is, so a descriptor can win them all and
+The paper's transforms keep an image's middle where it is, so a descriptor can win them all and
 still lose a copy that was cropped or mirrored.
 """
 
@@ -31,7 +31,7 @@ class EditTrial(NamedTuple):
     found_by_default: int
 
 
-def try_on_edits(recipe: Recipe, sources: Sequence[Source], seed: int) -> EditTrial:
+def trial_on_edited_copies(recipe: Recipe, sources: Sequence[Source], seed: int) -> EditTrial:
     chosen = [sources[k] for k in np.random.default_rng(seed).permutation(len(sources))]
     chosen, recipes = chosen[:_MOST_INDEXED], (recipe, Recipe())
 

@@ -1,4 +1,4 @@
-"""Writing CSV in which users' text stays text."""
+"""Writing CSV that is safe from formula injection in a spreadsheet."""
 
 import csv
 from collections.abc import Mapping, Sequence

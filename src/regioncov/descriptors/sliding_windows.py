@@ -1,4 +1,4 @@
-"""The windows of the classic search: their sizes, their grid and their five regions."""
+"""The classic search's sliding windows: their sizes, their grid and their five regions."""
 
 import itertools
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _HELD_BYTES = 2**26  # For the sums of the windows that a sweep has opened and n
 
 @dataclass(frozen=True)
 class Shapes:
-    """Parallel arrays, one row for each size of window, upright or on its side."""
+    """Parallel arrays, one row for each size of window, upright or rotated by 90 degrees."""
 
     size: Ints
     inset: Ints
@@ -31,17 +31,17 @@ class Shapes:
         example: tuple[int, int],
         inset: int,
         scales: Floats,
-        turns: Ints,
-        room: tuple[int, int],
+        quarter_turns: Ints,
+        image_size: tuple[int, int],
     ) -> "Shapes":
-        """The shapes that fit in `room`. A square example needs no windows on their sides."""
-        sides = {0} if example[0] == example[1] else set((turns % 2).tolist())
+        """The shapes that fit in `image_size`. A square example needs no windows on their sides."""
+        sides = {0} if example[0] == example[1] else set((quarter_turns % 2).tolist())
         scale, sideways = np.array(list(itertools.product(scales, sorted(sides)))).T
         unscaled = np.where(sideways[:, None] > 0, example[::-1], example)
         size = np.rint(np.minimum(unscaled * scale[:, None], 2**31)).astype(np.int64)
         insets = inset * np.clip(np.rint(scale), 1, 2**30).astype(np.int64)
         inner = size - 2 * insets[:, None]
-        fits = np.flatnonzero((size <= room).all(axis=1) & (inner >= 2).all(axis=1))
+        fits = np.flatnonzero((size <= image_size).all(axis=1) & (inner >= 2).all(axis=1))
         step = np.rint(SMALLEST_STEP * scale[fits] / scale[fits].min(initial=np.inf))
         stretch = inner / (unscaled - 2 * inset)
         return cls(
@@ -53,17 +53,19 @@ class Shapes:
             stretch[fits],
         )
 
-    def tiles(self, room: tuple[int, int], d: int) -> list[tuple[range, range]]:
-        """Share out the windows' top-left corners, in tiles narrow enough to bound the memory."""
+    def tiles(self, image_size: tuple[int, int], d: int) -> list[tuple[range, range]]:
+        """Divide the windows' top-left corners, in tiles narrow enough to bound the memory."""
         held_per_column = 4 * (d + 5) ** 2 * float((self.size[:, 1] / self.step**2).sum())
         sides = (
             int(np.clip(_HELD_BYTES / held_per_column, 32, _TILE)),
             _TILE + int(self.size[:, 1].max()),
         )
-        columns, rows = (np.subtract(room, self.size.min(axis=0)) + 1).tolist()
+        columns, rows = (np.subtract(image_size, self.size.min(axis=0)) + 1).tolist()
         return tiles((rows, columns), (even_size(rows, sides[1]), even_size(columns, sides[0])))
 
-    def grid(self, tile: tuple[range, range], room: tuple[int, int]) -> tuple[Ints, Ints, Ints]:
+    def grid(
+        self, tile: tuple[range, range], image_size: tuple[int, int]
+    ) -> tuple[Ints, Ints, Ints]:
         """The shape, x and y of each window that starts in a tile of rows and columns.
 
         The last window touches the edge.
@@ -72,7 +74,7 @@ class Shapes:
         for shape, (size, step) in enumerate(zip(self.size, self.step, strict=True)):
             starts = []
             for axis in (0, 1):
-                last = room[axis] - size[axis]
+                last = image_size[axis] - size[axis]
                 every = np.append(np.arange(0, last, step), last)
                 starts.append(
                     every[(every >= tile[1 - axis].start) & (every < tile[1 - axis].stop)]
@@ -85,7 +87,7 @@ class Shapes:
         return shapes, x, y
 
     def inner_boxes(self, shapes: Ints, x: Ints, y: Ints) -> Ints:
-        """Windows less their rim, where a cut-out example has no neighbours for its derivatives."""
+        """Windows without their border, where a cropped example has no derivatives."""
         margins = np.column_stack([self.inset, self.inset, self.size - self.inset[:, None]])
         boxes: Ints = margins.take(shapes, axis=0)
         for column, start in enumerate((x, y, x, y)):

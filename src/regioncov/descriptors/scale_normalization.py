@@ -1,4 +1,4 @@
-"""Bringing the features of a larger or smaller window to the example's size."""
+"""Scale normalisation: bringing a larger or smaller window's features to the example's size."""
 
 import numpy as np
 from PIL import Image
@@ -6,10 +6,10 @@ from PIL import Image
 from ..media.pictures import Picture
 from ..media.resizing import resize
 from ..runtime.arrays import Floats
-from .describing import describe
+from .covariances import describe
 from .features import IX, IXX, IXY, IY, IYY, MAGNITUDE, SIGNED_IX, SIGNED_IY, X, Y
 
-# Stretching a smooth picture by (sx, sy) multiplies a feature by these powers of sx and sy.
+# Stretching a smooth image by (sx, sy) multiplies a feature by these powers of sx and sy.
 _POWERS = {
     X: (1, 0),
     Y: (0, 1),
@@ -28,7 +28,7 @@ _TYPICAL = (0.4, 0.2)
 
 
 def smoothness(picture: Picture) -> tuple[float, float]:
-    """The shares of their nominal powers by which first and second derivatives grow on shrinking.
+    """How first and second derivatives grow on shrinking, as fractions of their nominal powers.
 
     Shrinking steepens slopes but averages the finest away: 1 if blurred, near 0 if sharp.
     """

@@ -1,4 +1,4 @@
-"""The checks that every command's arguments get."""
+"""The click group that checks every command's arguments."""
 
 from collections import Counter
 

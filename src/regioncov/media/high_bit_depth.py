@@ -1,4 +1,4 @@
-"""Decoding the pictures of over 8 bits a sample that Pillow would cut to 8 or get wrong."""
+"""Decoding images of 10 to 16 bits a sample, which Pillow would cut to 8 or get wrong."""
 
 import logging
 import re
@@ -10,7 +10,7 @@ from PIL import Image
 from ..runtime.arrays import Array
 from .orientation import upright
 from .pillow import orientation_of
-from .samples import to_16_bits, with_rgba
+from .sample_types import to_16_bits, with_rgba
 
 _PNG_DEPTH_AT = 24
 _PPM_HEADER = re.compile(rb"P6(?:(?:\s|#[^\r\n]*+)++(\d++)){3}\s")  # The last number is white.
@@ -20,7 +20,7 @@ _JPEG2000_START, _JPEG2000_DEPTH_AT = b"\xff\x4f\xff\x51", 42
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
-def decode_deep(stream: BinaryIO, header: Image.Image) -> Array | None:
+def decode_16_bit(stream: BinaryIO, header: Image.Image) -> Array | None:
     """The upright uint16 pixels, or None if Pillow reads this file well."""
     decoder = {"HEIF": _heif, "JPEG2000": _jpeg2000, "PNG": _png, "PPM": _ppm}.get(
         header.format or ""
@@ -30,9 +30,9 @@ def decode_deep(stream: BinaryIO, header: Image.Image) -> Array | None:
     return None if pixels is None else upright(with_rgba(pixels), orientation_of(header))
 
 
-def decode_deep_frames(stream: BinaryIO, header: Image.Image) -> list[Array] | None:
-    """As `decode_deep`, for every frame of a PNG."""
-    if header.format != "PNG" or not _is_deep_png(stream, header):
+def decode_16_bit_frames(stream: BinaryIO, header: Image.Image) -> list[Array] | None:
+    """As `decode_16_bit`, for every frame of a PNG."""
+    if header.format != "PNG" or not _is_16_bit_png(stream, header):
         return None
     import imagecodecs
 
@@ -50,13 +50,13 @@ def _heif(stream: BinaryIO, header: Image.Image) -> Array | None:
     return np.array(pillow_heif.open_heif(stream, convert_hdr_to_8bit=False))
 
 
-def _is_deep_png(stream: BinaryIO, header: Image.Image) -> bool:
+def _is_16_bit_png(stream: BinaryIO, header: Image.Image) -> bool:
     stream.seek(_PNG_DEPTH_AT)
     return header.mode in ("RGB", "RGBA") and stream.read(1) == bytes([16])
 
 
 def _png(stream: BinaryIO, header: Image.Image) -> Array | None:
-    if not _is_deep_png(stream, header):
+    if not _is_16_bit_png(stream, header):
         return None
     import imagecodecs
 

@@ -9,13 +9,13 @@ from ..runtime.elementary import log, maximum
 from ..runtime.lanes import Lanes, View, any_lane, full, lanes, sqrt, triangle, where
 from .cholesky import log_det_of_midpoint, times_transpose, whiten
 from .jacobi import orthogonalize
-from .preparing import Scratch
+from .prepared_rows import Scratch
 from .stacks import LOGDET, RIEMANN
 from .theta import theta_squared_logs
 from .tridiagonal import sum_squared_logs, tridiagonalize
 
-_CAREFUL_RIEMANN = -1
-_FAR_APART = 100.0
+_JACOBI_RIEMANN = -1
+_WIDE_SPREAD = 100.0
 _THETA_FROM = 4  # Smaller matrices need too few QR sweeps for it to pay.
 
 
@@ -27,7 +27,7 @@ def measure_pairs(
     if _measure(a, a_index, b, b_index, metric, distances, *scratch):
         again = np.flatnonzero(np.isnan(distances))
         pairs = (a, a_index[again], b, b_index[again])
-        distances[0, again] = measure_pairs(*pairs, _CAREFUL_RIEMANN, scratch)
+        distances[0, again] = measure_pairs(*pairs, _JACOBI_RIEMANN, scratch)
     return distances.ravel()
 
 
@@ -37,7 +37,7 @@ def measure_table(a: Floats, b: Floats, metric: int, scratch: Scratch) -> Floats
     unlisted = scratch.picks[:0]
     if _measure(a, unlisted, b, unlisted, metric, distances, *scratch):
         rows, columns = np.divmod(np.flatnonzero(np.isnan(distances)), len(b))
-        distances[rows, columns] = measure_pairs(a, rows, b, columns, _CAREFUL_RIEMANN, scratch)
+        distances[rows, columns] = measure_pairs(a, rows, b, columns, _JACOBI_RIEMANN, scratch)
     return distances
 
 
@@ -76,7 +76,7 @@ def _squared_riemann(triangles: Floats, vectors: Floats, d: int, width: Width) -
 
 
 @step
-def _careful_squared_riemann(
+def _jacobi_squared_riemann(
     triangles: Floats, square: Floats, vectors: Floats, width: Width
 ) -> Lanes:
     d, n = len(square), lane_count(width)
@@ -85,7 +85,7 @@ def _careful_squared_riemann(
     whiten(a, b, whitened, d)
     above, below = _squared_logs_by_sign(whitened, square, vectors, width)
     # Eigenvalues far below the largest are lost even so. In the inverse they are the large ones.
-    lost = (above > _FAR_APART) & (below > _FAR_APART)
+    lost = (above > _WIDE_SPREAD) & (below > _WIDE_SPREAD)
     if any_lane(lost):
         whiten(b, a, whitened, d)
         below = where(lost, _squared_logs_by_sign(whitened, square, vectors, width)[0], below)
@@ -100,8 +100,8 @@ def _squared_distance(
     d, n = len(square), lane_count(width)
     if metric == RIEMANN:
         return _squared_riemann(triangles, vectors, d, width)
-    if metric == _CAREFUL_RIEMANN:
-        return _careful_squared_riemann(triangles, square, vectors, width)
+    if metric == _JACOBI_RIEMANN:
+        return _jacobi_squared_riemann(triangles, square, vectors, width)
     a, b = triangle(triangles[0], n), triangle(triangles[1], n)
     if metric == LOGDET:
         midpoint = log_det_of_midpoint(a, b, triangle(triangles[2], n), d)

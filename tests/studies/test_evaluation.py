@@ -12,7 +12,7 @@ from regioncov.media.pictures import Picture
 from regioncov.studies.degradations import with_impulse_noise
 from regioncov.studies.evaluation import run as evaluating
 from regioncov.studies.evaluation.decisions import Judged, judge, rates
-from regioncov.studies.scores import interval, pareto_front, successes
+from regioncov.studies.statistics import interval, pareto_front, successes
 from tests.helpers import photo
 from tests.studies.conftest import MARKUP
 

@@ -1,17 +1,17 @@
-"""`denoise`, `deblur` and `upscale`: checking what the caller asks for."""
+"""`denoise`, `deblur` and `upscale`, and the validation of their arguments."""
 
 from numbers import Real
 
 import numpy as np
 
 from ..media.pictures import Picture, PictureLike
-from ..media.samples import MAX_PIXELS
+from ..media.sample_types import MAX_PIXELS
 from ..runtime.arrays import Array, Floats, Progress, real_array
 from . import denoising, upscaling
 from .deblurring import deblurred
 from .dictionary import FACTORS, PatchDictionary
-from .job import Job
 from .keys import check_retrieval
+from .pipeline import Pipeline
 
 MAX_PSF = 255
 _LEAST_NOISE = 0.3 / 255  # That of rounding to 8 bits. It also allows for an inexact kernel.
@@ -24,13 +24,13 @@ def denoise(
     retrieval: str = "descriptor",
     progress: Progress | None = None,
 ) -> Array:
-    """Remove noise. The result has the picture's shape and type, and its alpha.
+    """Remove noise. The result has the image's shape and type, and its alpha.
 
     Parameters
     ----------
     image : path, Pillow image or array
     sigma : float, optional
-        The deviation of the noise in each channel, where white is 1. By default it is estimated.
+        The noise's standard deviation in each channel, where white is 1. The default estimates it.
     retrieval : {"descriptor", "pixels", "paper"}
         What shortlists similar patches. The last two are for comparison.
     progress : callable, optional
@@ -43,11 +43,11 @@ def denoise(
     True
     """
     check_retrieval(retrieval)
-    job = Job(image)
-    sigmas = job.noise(sigma)
+    pipeline = Pipeline(image)
+    sigmas = pipeline.noise(sigma)
     if not sigmas.any():
-        return job.run(lambda planes: planes, 0, progress)
-    return job.run(
+        return pipeline.run(lambda planes: planes, 0, progress)
+    return pipeline.run(
         lambda planes: denoising.denoised(planes, sigmas, retrieval), denoising.REACH, progress
     )
 
@@ -60,23 +60,25 @@ def deblur(
     retrieval: str = "descriptor",
     progress: Progress | None = None,
 ) -> Array:
-    """Undo a known blur. The result has the picture's shape and type, and its alpha.
+    """Undo a known blur. The result has the image's shape and type, and its alpha.
 
     Parameters
     ----------
     image : path, Pillow image or array
-    psf : (h, w) array or picture
-        What a point of light became, with its origin at (h // 2, w // 2). It is scaled to sum to 1.
+    psf : (h, w) array or image
+        The point spread function, with its origin at (h // 2, w // 2). It is scaled to sum to 1.
     sigma, retrieval, progress
         As in `denoise`. `sigma` is the noise, not the blur.
     """
     check_retrieval(retrieval)
-    kernel, job = _checked_psf(psf), Job(image)
+    kernel, pipeline = _checked_psf(psf), Pipeline(image)
     sigmas, margin = (
-        np.maximum(job.noise(sigma, kernel), _LEAST_NOISE),
+        np.maximum(pipeline.noise(sigma, kernel), _LEAST_NOISE),
         denoising.REACH + max(kernel.shape),
     )
-    return job.run(lambda planes: deblurred(planes, kernel, sigmas, retrieval), margin, progress)
+    return pipeline.run(
+        lambda planes: deblurred(planes, kernel, sigmas, retrieval), margin, progress
+    )
 
 
 def upscale(
@@ -86,7 +88,7 @@ def upscale(
     dictionary: PatchDictionary | None = None,
     progress: Progress | None = None,
 ) -> Array:
-    """Enlarge a picture, and its alpha, 2, 3 or 4 times. The result has the picture's type.
+    """Enlarge an image, and its alpha, 2, 3 or 4 times. The result has the image's type.
 
     Examples
     --------
@@ -97,13 +99,13 @@ def upscale(
         raise ValueError(f"factor must be 2, 3 or 4, not {factor!r}.")
     if not isinstance(dictionary, PatchDictionary | None):
         raise TypeError("dictionary must be a PatchDictionary. rc.load opens a saved one.")
-    known, job = dictionary or PatchDictionary(), Job(image)
+    known, pipeline = dictionary or PatchDictionary(), Pipeline(image)
     atoms = known.atoms(int(factor))
-    if job.picture.width * job.picture.height * factor**2 > 4 * MAX_PIXELS:
+    if pipeline.picture.width * pipeline.picture.height * factor**2 > 4 * MAX_PIXELS:
         raise ValueError(
             f"The result would be over the limit of {4 * MAX_PIXELS // 10**6} megapixels."
         )
-    return job.run(
+    return pipeline.run(
         lambda planes: upscaling.upscaled(planes, atoms, known.retrieval),
         upscaling.REACH,
         progress,

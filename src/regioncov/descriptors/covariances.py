@@ -5,17 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..estimators.estimating import check_estimator
+from ..estimators.covariance import check_estimator
 from ..media.boxes import pixel_boxes
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Floats, Ints, Progress
 from ..runtime.pool import imap
 from ..spd.stacks import triangle_size, unpack
-from .direct import lone_covariance
+from .any_estimator import estimate_together
+from .feature_maps import FeatureSource
 from .features import Features
-from .gathering import estimate_together
-from .integral import FLATTENED, PRECISE, ROUGH, sweep
-from .maps import FeatureSource
+from .integral_image import FLATTENED, PRECISE, ROUGH, sweep
+from .single_box import single_box_covariance
 
 _SMALLEST_TILE = 128
 _TILE_IN_BOXES = 4
@@ -30,7 +30,7 @@ def describe(
     estimator: str = "sample",
     progress: Progress | None = None,
 ) -> Floats:
-    """Compute the covariance of the features in a picture, or in each of its boxes.
+    """Compute the covariance of the features in an image, or in each of its boxes.
 
     Parameters
     ----------
@@ -76,7 +76,7 @@ def box_covariances(
 ) -> Floats:
     """The packed sample covariances of valid boxes.
 
-    With `precise`, a box whose variances drown in its neighbours' sums is summed again alone.
+    With `precise`, a box whose variances are lost to cancellation is summed again alone.
     """
     triangles = np.empty((len(boxes), triangle_size(source.d)))
     units = np.ones((1, source.d))
@@ -90,7 +90,7 @@ def box_covariances(
             if precise:
                 alone += members[indices[quality & doubtful > 0]].tolist()
         for index in alone:
-            triangles[index] = lone_covariance(source, boxes[index])
+            triangles[index] = single_box_covariance(source, boxes[index])
         return len(members)
 
     _for_neighbourhoods(work, boxes, progress)

@@ -1,10 +1,10 @@
-"""The integral image, swept down the picture so that only its current row is ever held.
+"""The integral image, swept down the image so that only its current row is ever held.
 
 A box takes the row's values at its top edge and again at its bottom edge, when its covariance is
 complete. The sums of one pixel are its d features and then the lower triangle of their products,
 in tiles of 8; `integral[t, x]` is tile t of them, summed left of column x.
 
-A box then costs the same whatever its size. One with no neighbours is left to `direct.py`.
+A box then costs the same whatever its size. One with no neighbours is left to `single_box.py`.
 """
 
 import functools
@@ -18,8 +18,8 @@ from ..runtime.blocks import TILE
 from ..runtime.compiling import inline, kernel, step
 from ..runtime.lanes import Lanes, View, full, lanes, transpose
 from ..spd.stacks import lower_indices, triangle_size
-from .direct import typical_values
-from .maps import FeatureSource
+from .feature_maps import FeatureSource
+from .single_box import typical_values
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _ROUGH = 2e8  # A variance under this many roundings of its sums may be off by 1e-8 or more.
@@ -120,10 +120,10 @@ def _add_row(row: Floats, factors: Ints, integral: Floats) -> None:
 def _write_covariance(sums: Floats, count: int, units: Floats, d: int, out: Floats) -> None:
     """Each row is written in whole tiles, and the next row overwrites the excess."""
     moments, unit, result = lanes(sums, TILE), lanes(units, TILE), lanes(out, TILE)
-    share, divisor = 1.0 / count, 1.0 / (count - 1)
+    inverse_count, divisor = 1.0 / count, 1.0 / (count - 1)
     start = 0
     for i in range(d):
-        mean, weight = sums[i] * share, units[i] * divisor
+        mean, weight = sums[i] * inverse_count, units[i] * divisor
         for j in range(0, i + 1, TILE):
             centered = moments[d + start + j] - mean * moments[j]
             result[start + j] = centered * (weight * unit[j])
@@ -134,10 +134,10 @@ def _write_covariance(sums: Floats, count: int, units: Floats, d: int, out: Floa
 def _zero_flat_features(sums: Floats, integral: Floats, box: Ints, d: int, out: Floats) -> int:
     """Zero what is only rounding error, which `spd` could not tell from a small unit."""
     width, height = box[2] - box[0], box[3] - box[1]
-    share, quality = 1.0 / (width * height), PRECISE
+    inverse_count, quality = 1.0 / (width * height), PRECISE
     for i in range(d):
         entry = d + i * (i + 3) // 2
-        mean = sums[i] * share
+        mean = sums[i] * inverse_count
         scatter = sums[entry] - mean * sums[i]
         rounding = _EPSILON * (integral[entry >> 3, box[2], entry & 7] + box[2] * box[3] * mean**2)
         if scatter > _ROUGH * rounding:
