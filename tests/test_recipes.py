@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.helpers import crop, photo
+from tests.helpers import crop, encode, photo
 from tests.matching.drawn import Screen, backlit, part
 
 PAGE = (Path(__file__).parents[1] / "docs/recipes.md").read_text("utf-8")
@@ -69,6 +69,21 @@ def test_the_parts_are_located_in_millimetres():
     run("Locate parts")
     rows = sorted(np.loadtxt("parts.csv", delimiter=",", skiprows=1).tolist())
     np.testing.assert_allclose(rows, np.multiply(poses, [0.25, 0.25, 1]), atol=0.5)
+
+
+def test_each_animal_keeps_its_track():
+    floor, animal = photo("gravel")[:220, :320] // 3 + 120, photo("chelsea", 48)[..., :3]
+    corners = np.linspace([(20, 34), (240, 154)], [(220, 84), (40, 104)], 26).astype(int)
+    frames = []
+    for places in corners:
+        frames.append(np.dstack([floor] * 3))
+        for x, y in places:
+            frames[-1][y : y + 32, x : x + 48] = animal
+    encode(Path("arena.mp4").absolute(), frames)
+    recipe = run("Track several animals")
+    rows = np.loadtxt("tracks.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(rows[:, 2:], corners[1:].reshape(-1, 2) + np.array([24, 16]), atol=3)
+    assert recipe.travelled == pytest.approx([198, 198], rel=0.05)
 
 
 def test_supervision_takes_named_matches():
