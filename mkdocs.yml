@@ -12,6 +12,7 @@ nav:
       - The semantic method: semantic.md
       - Tracking: tracking.md
       - Searching a collection: searching.md
+      - Duplicates: duplicates.md
       - Classifying: learning.md
       - Detecting: detecting.md
       - Restoring: restoring.md

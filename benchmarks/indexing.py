@@ -15,6 +15,7 @@ from pyriemann.geometry.distance import distance_riemann
 import regioncov as rc
 from regioncov.media.pictures import Picture
 from regioncov.retrieval.signatures import signature
+from regioncov.retrieval.sketches import sketch
 from regioncov.retrieval.store import Entry
 from regioncov.spd.stacks import pack
 
@@ -27,9 +28,9 @@ QUERY = Path(__file__).parents[1] / "examples/coffee.jpg"
 def filled(path, rows, **recipe):
     """An index of rows that have no files behind them."""
     index = rc.Index(path, **recipe)
-    index._store.write(
-        index.recipe, [Entry(f"photos/{k}.jpg", (0, 0), row) for k, row in enumerate(rows)]
-    )
+    views = sketch(Picture(QUERY))
+    entries = [Entry(f"photos/{k}.jpg", (0, 0), row, views) for k, row in enumerate(rows)]
+    index._store.write(index.recipe, entries)
     return index
 
 

@@ -1,70 +1,49 @@
-"""How often the original of a changed copy comes first, beside ImageHash's hashes."""
+"""How often the original of a changed copy comes first, beside pHash, dHash and PDQ.
+
+Each hash gets all eight turns and mirrors of a query.
+"""
 
 import tempfile
 
-import cv2
 import imagehash
 import numpy as np
+import pdqhash
 from PIL import Image
 
 import regioncov as rc
-from regioncov.runtime.pool import imap
 
+from .albums import read
 from .copies import CHANGES, collection
+from .hashes import hamming, turned
 
 NEEDS_DATA = True
-HASHES = [
-    imagehash.phash,
-    imagehash.dhash,
-    imagehash.whash,
-    imagehash.average_hash,
-    imagehash.colorhash,
-]
+HASHES = "phash", "dhash", "pdq"
 
 
-def bits(picture):
-    return [function(Image.fromarray(picture)).hash.ravel() for function in HASHES]
-
-
-def read(path):
-    return cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
+def bits(image):
+    """For each hash, those of each turn. The first is upright."""
+    views = turned(image.convert("L"))
+    own = [[f(view).hash.ravel() for view in views] for f in (imagehash.phash, imagehash.dhash)]
+    return [*own, pdqhash.compute_dihedral(np.array(image))[0]]
 
 
 def run(data):
     originals, distractors = collection(data.resolve())
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        rc.Index(f"{folder}/index.db") as index,
-        rc.threads(2),
-    ):
-        index.add(originals + distractors)
-        stored = [
-            np.array(part)
-            for part in zip(*imap(lambda p: bits(read(p)), originals + distractors), strict=True)
-        ]
-
-        def trial(number):
-            """Each original gets a third of the changes. A hash's tie counts as its share."""
-            rng, picture, rows = np.random.default_rng([1, number]), read(originals[number]), []
+    paths, rows = originals + distractors, []
+    stored = [np.array(part)[:, 0] for part in zip(*map(bits, map(read, paths)), strict=True)]
+    with tempfile.TemporaryDirectory() as folder, rc.Index(f"{folder}/index.db") as index:
+        index.add(paths)
+        for number, path in enumerate(originals):
+            # Each original gets a third of the changes. A hash's tie counts as its share.
+            rng, picture = np.random.default_rng([1, number]), np.array(read(path))
             for kind, change in list(enumerate(CHANGES.values()))[number % 3 :: 3]:
                 copy = np.ascontiguousarray(change(picture, rng))
-                gaps = [
-                    (table != own).sum(axis=1)
-                    for table, own in zip(stored, bits(copy), strict=True)
-                ]
+                gaps = [g.min(axis=0) for g in map(hamming, bits(Image.fromarray(copy)), stored)]
                 theirs = [(gap[number] == gap.min()) / np.sum(gap == gap.min()) for gap in gaps]
-                rows.append([kind, index.search(copy, 1)[0].path == originals[number], *theirs])
-            return rows
-
-        rows = np.vstack(list(imap(trial, range(len(originals)))))
+                rows.append([kind, index.search(copy, 1)[0].path == path, *theirs])
+    rows = np.array(rows)
     print(f"{len(originals)} originals, {len(distractors)} distractors, {len(rows)} copies")
-    print("| Change | regioncov |", " | ".join(function.__name__ for function in HASHES), "|")
-    for name, chosen in [
-        *((n, rows[:, 0] == k) for k, n in enumerate(CHANGES)),
-        ("All", slice(None)),
-    ]:
-        print(
-            f"| {name} |",
-            " | ".join(f"{share:.1%}" for share in rows[chosen, 1:].mean(axis=0)),
-            "|",
-        )
+    print("| Change | regioncov |", " | ".join(HASHES), "|")
+    for kind, name in enumerate([*CHANGES, "All"]):
+        shares = rows[(rows[:, 0] == kind) | (name == "All"), 1:].mean(axis=0)
+        print(f"| {name} |", " | ".join(f"{share:.1%}" for share in shares), "|")

@@ -1,14 +1,19 @@
 """Make the pictures in the docs from the bundled ones, and from a NASA portrait."""
 
+import io
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import skimage.data
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+from playwright.sync_api import sync_playwright
 from scipy.ndimage import convolve
 
 import regioncov as rc
 from regioncov.media.drawing import overlay_heat
+from regioncov.retrieval.duplicates.review import write_review
 from regioncov.tracking.trails import Trails
 
 HERE = Path(__file__).parent
@@ -76,3 +81,29 @@ sheet = np.vstack(
 Image.fromarray((255 * sheet.clip(0, 1)).astype(np.uint8)).save(
     HERE.parent / "docs/restored.jpg", quality=90
 )
+
+with tempfile.TemporaryDirectory() as folder, rc.Index(f"{folder}/photos.db") as index:
+    cup, pilot = Image.fromarray(coffee), Image.fromarray(skimage.data.astronaut())
+    shared = ImageOps.expand(cup, (0, 0, 0, 70), "white")
+    ImageDraw.Draw(shared).text((20, 412), "Monday morning", "black", ImageFont.load_default(36))
+    album = {
+        "coffee": cup,
+        "coffee shared": shared,
+        "coffee small": cup.reduce(3),
+        "coffee grey": cup.convert("L"),
+        "collins": pilot,
+        "collins cut": pilot.crop((40, 0, 500, 450)),
+        "collins framed": ImageOps.expand(pilot, 30),
+        "collins sideways": pilot.reduce(2).rotate(90),
+    }
+    for name, image in album.items():
+        image.save(f"{folder}/{name}.jpg", quality=90)
+    index.add(folder)
+    write_review(index.copies(), Path(folder, "review.html"))
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 970, "height": 900})
+        page.goto(Path(folder, "review.html").as_uri())
+        top = page.locator("section").first.bounding_box()["y"]
+        shot = Image.open(io.BytesIO(page.screenshot())).crop((20, top + 2, 950, 880))
+    shot.convert("RGB").save(HERE.parent / "docs/duplicates.jpg", quality=80)

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import multiprocessing
 import os
@@ -13,10 +14,12 @@ from click.testing import CliRunner
 from PIL import Image
 
 import regioncov as rc
+from benchmarks import edits
 from regioncov.cli.main import cli
 from regioncov.media.pictures import Picture
 from regioncov.retrieval import index as index_module
 from regioncov.retrieval.signatures import signature
+from regioncov.retrieval.sketches import VIEW, sketch
 from regioncov.spd.stacks import unpack
 from tests.helpers import METRICS, forbid_listing, photo, posix_only
 
@@ -65,6 +68,14 @@ def many(folder, count):
 def test_the_original_of_a_changed_copy_comes_first(index, change):
     for name in NAMES[:5]:
         assert index.search(change(photo(name, 240)), k=1)[0].path.stem == name
+
+
+@pytest.mark.parametrize("edit", [edits.halved, edits.captioned, edits.on_a_phone])
+def test_the_original_of_a_part_or_of_a_screenshot_comes_first(index, edit):
+    rng = np.random.default_rng(0)
+    for name in NAMES[:5]:
+        (hit,) = index.search(edit(Image.fromarray(photo(name, 240)).convert("RGB"), rng), k=1)
+        assert (hit.path.stem, hit.distance < 2.4) == (name, True)
 
 
 def test_a_texture_finds_its_like_and_a_box_its_original(index):
@@ -239,7 +250,7 @@ def test_other_files_are_refused_and_left_untouched(index, photos):
     index.close()
     newer, foreign = photos.parent / "newer.db", photos.parent / "foreign.db"
     shutil.copy(index.path, newer)
-    for path, statement in ((newer, "PRAGMA user_version = 2"), (foreign, "CREATE TABLE mine (x)")):
+    for path, statement in ((newer, "PRAGMA user_version = 3"), (foreign, "CREATE TABLE mine (x)")):
         database = sqlite3.connect(path)
         database.execute(statement)
         database.close()
@@ -247,7 +258,7 @@ def test_other_files_are_refused_and_left_untouched(index, photos):
     for path in (newer, foreign, photos / "coffee.png", photos / "short"):
         before = path.read_bytes()
         with pytest.raises(
-            ValueError, match="format version 2" if path == newer else "not a regioncov index"
+            ValueError, match="format version 3" if path == newer else "not a regioncov index"
         ):
             rc.Index(path).add(photos)
         assert path.read_bytes() == before
@@ -263,13 +274,49 @@ def test_a_cut_off_index_is_a_clear_error(index):
         rc.Index(index.path).search(photo())
 
 
-def test_an_index_of_version_1_still_opens_and_agrees_with_todays_descriptors(tmp_path):
-    shutil.copy(Path(__file__).with_name("version-1.db"), tmp_path)
-    with rc.Index(tmp_path / "version-1.db") as index:
+@pytest.mark.parametrize("file", ["version-1.db", "version-2.db"])
+def test_a_stored_index_still_opens_and_agrees_with_todays_descriptors(tmp_path, file):
+    with rc.Index(shutil.copy(Path(__file__).with_name(file), tmp_path)) as index:
         for name in ("astronaut", "camera"):
             hit = index.search(photo(name)[::4, ::4])[0]
             assert (hit.path, len(index)) == (tmp_path.resolve() / f"{name}.png", 2)
             assert hit.distance < 1e-3
+
+
+def test_the_sketches_of_version_2_agree_with_todays(tmp_path):
+    with rc.Index(shutil.copy(Path(__file__).with_name("version-2.db"), tmp_path)) as index:
+        stored = index._store.sketches([1, 2])
+    for key, name in enumerate(["astronaut", "camera"], 1):
+        for field in ("box", "aspect", "pixels"):
+            expected = sketch(Picture(photo(name)[::4, ::4]))[field].astype(float)
+            np.testing.assert_allclose(
+                stored[key][field], expected, atol=1e-6 + (field == "pixels")
+            )
+
+
+def as_version_1(index):
+    index.close()
+    with contextlib.closing(sqlite3.connect(index.path)) as database:
+        database.executescript("DROP TABLE sketches; PRAGMA user_version = 1")
+
+
+def test_version_1_is_read_untouched_and_brought_up_to_date_by_indexing_any_folder(index, photos):
+    shutil.copy(photos / "coffee.png", photos / "copy.png")
+    index.add(photos)
+    as_version_1(index)
+    before = index.path.read_bytes()
+    assert (len(index.duplicates()), len(index.search(photo(), 99))) == (1, 9)
+    assert index.path.read_bytes() == before
+    (photos / "rocket.png").rename(photos.parent / "away.png")
+    assert index.add(photos / "sub") == (0, 8, 0, 0)
+    assert (len(index), index._store.unsketched()) == (9, {"photos/rocket.png"})
+
+
+@pytest.mark.parametrize("views", [b"short", bytes(VIEW.itemsize), 7])
+def test_a_damaged_sketch_is_a_clear_error(index, views):
+    index._store._connection.execute("UPDATE sketches SET views = ?", (views,))
+    with pytest.raises(ValueError, match="is damaged"):
+        index.duplicates()
 
 
 def test_turning_and_mirroring_leave_the_discs_as_they_are():
@@ -303,6 +350,21 @@ def test_killing_the_indexer_never_loses_or_damages(index, tmp_path):
     with rc.Index(path) as opened:
         assert opened.add(folder) == (150 - counts[-1], 0, 0, counts[-1])
     assert sqlite3.connect(path).execute("PRAGMA integrity_check").fetchone() == ("ok",)
+
+
+@forking
+def test_killing_an_upgrade_loses_nothing(index, tmp_path):
+    index.add(folder := many(tmp_path / "many", 60))
+    as_version_1(index)
+    for delay in np.random.default_rng(0).uniform(0, 0.06, 8):
+        process = start_indexer(index.path, folder)
+        time.sleep(delay)
+        process.kill()
+        process.join()
+        with rc.Index(index.path) as opened:
+            assert len(opened.search(photo(), 999)) == 68
+    assert index.add(folder).added == 0
+    assert (len(index), index._store.unsketched()) == (68, set())
 
 
 @forking

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .options import BOX, PATH, format_options, given, overwrite_option, threads_option
-from .terminal import NOTHING_FOUND, Bar, Rows, say
+from .terminal import NOTHING_FOUND, Bar, Rows, say, show_table
 
 if TYPE_CHECKING:
+    from ..retrieval.duplicates.grouping import Copy
     from ..retrieval.index import Hit
 
 _SHEET = "contact sheet"
-_PLACES = {"distance": 3, "group": 0, "path": None, "missing": 0}
+_PLACES = {"distance": 3, "path": None, "differs": None}
+_TABLE = ("group", "keep", "width", "height", "bytes", "differs", "path")
 
 
 @click.command(short_help="Search an index for a picture, or for duplicates.")
@@ -21,9 +23,9 @@ _PLACES = {"distance": 3, "group": 0, "path": None, "missing": 0}
 @click.option("--db", type=PATH, required=True, help="The index's file.")
 @click.option("-k", "--k", "k", type=int, help="How many hits.  [default: 10]")
 @click.option("--box", type=BOX, help="Search for this part of the picture.")
-@click.option("--duplicates", is_flag=True, help="List groups of near copies instead.")
-@click.option("--threshold", type=float, help="For --duplicates: the largest distance in a pair.")
-@click.option("--out", type=PATH, help="Draw a contact sheet to this file.")
+@click.option("--duplicates", is_flag=True, help="List groups of copies, and which to keep.")
+@click.option("--threshold", type=float, help="For --duplicates: also limit a copy's distance.")
+@click.option("--out", type=PATH, help="Draw a contact sheet, or for --duplicates an .html page.")
 @overwrite_option
 @format_options
 @threads_option
@@ -43,6 +45,7 @@ def search(
         raise click.UsageError("Give either a picture or --duplicates.")
     if (duplicates and (box or k is not None)) or (picture and threshold is not None):
         raise click.UsageError("--box and -k go with a picture, and --threshold with --duplicates.")
+    page = out if duplicates and out and out.suffix.lower() in (".html", ".htm") else None
 
     from ..media.image_writer import write_image
     from ..media.marks import mark
@@ -52,7 +55,11 @@ def search(
     from .outputs import check_outputs, picture_targets
 
     with Index(db) as index, Bar("Comparing") as bar:
-        if out:
+        if page:
+            from ..retrieval.duplicates.review import KIND, write_review
+
+            check_outputs([(KIND, page)], [db], overwrite=overwrite)
+        elif out:
             (out,) = picture_targets(
                 out, [picture or Path("duplicates.png")], several=False
             ).values()
@@ -61,15 +68,15 @@ def search(
         if picture:
             rows = _rows_of(index.search(picture, **given(k=k, box=box)))
         else:
-            groups = enumerate(index.duplicates(threshold, progress=bar), 1)
-            rows = [{"group": number, "path": path} for number, group in groups for path in group]
+            groups = index.copies(threshold, progress=bar)
+            rows = _rows_of_copies(groups)
+    if page:  # Even of nothing, lest an earlier page go on offering files to delete.
+        write_review(groups, page)
     if not rows:
         say("The index is empty." if picture else "There are no duplicates.")
         sys.exit(NOTHING_FOUND)
-    printed = Rows(form, {name: _PLACES[name] for name in rows[0]})
-    for row in rows:
-        printed.add(row)
-    if out:
+    _show(rows, form)
+    if out and not page:
         tiles = [(row["path"], _caption(row)) for row in rows]
         sheet = contact_sheet([(picture, "Query"), *tiles] if picture else tiles)
         write_image(sheet, out, Metadata().made_by(mark(_SHEET)))
@@ -84,7 +91,25 @@ def _rows_of(hits: list["Hit"]) -> list[dict[str, Any]]:
     return rows
 
 
+def _rows_of_copies(groups: list[list["Copy"]]) -> list[dict[str, Any]]:
+    return [
+        {"group": number, **copy._asdict(), "differs": ", ".join(copy.differs)}
+        for number, group in enumerate(groups, 1)
+        for copy in group
+    ]
+
+
+def _show(rows: list[dict[str, Any]], form: str) -> None:
+    if form == "table" and "group" in rows[0]:
+        rows = [row | {"keep": "keep" * row["keep"], "path": str(row["path"])} for row in rows]
+        show_table([{name: row[name] for name in _TABLE} for row in rows])
+        return
+    printed = Rows(form, {name: _PLACES.get(name, 0) for name in rows[0]})
+    for row in rows:
+        printed.add(row)
+
+
 def _caption(row: dict[str, Any]) -> str:
     if "group" in row:
-        return f"Group {row['group']}"
+        return f"Group {row['group']}: {row['differs'] or 'keep'}"
     return f"{row['distance']:.2f}" + (", missing" if row.get("missing") else "")

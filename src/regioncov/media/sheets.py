@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont
 
 from ..runtime.arrays import Array
 from ..runtime.pool import imap
@@ -23,7 +23,7 @@ def contact_sheet(tiles: Sequence[tuple[Path, str]]) -> Array:
     pitch = (_SIDE + _GAP, _SIDE + _CAPTION + _GAP)
     counts = (min(len(tiles), _COLUMNS), -(-len(tiles) // _COLUMNS))
     sheet = Image.new("RGB", (counts[0] * pitch[0] + _GAP, counts[1] * pitch[1] + _GAP), "white")
-    for index, tile in enumerate(imap(_thumbnail, [path for path, _ in tiles])):
+    for index, tile in enumerate(imap(_tile, [path for path, _ in tiles])):
         path, note = tiles[index]
         name = "".join(letter if letter.isprintable() else "?" for letter in path.name)
         ImageDraw.Draw(tile).text((0, _SIDE + 2), f"{note}\n{name}", "black", font, spacing=2)
@@ -32,11 +32,20 @@ def contact_sheet(tiles: Sequence[tuple[Path, str]]) -> Array:
     return np.array(sheet)
 
 
-def _thumbnail(path: Path) -> Image.Image:
-    tile = Image.new("RGB", (_SIDE, _SIDE + _CAPTION), "white")
+def thumbnail(path: Path, side: int) -> Image.Image | None:
+    """The picture fitted into a square, or None if it cannot be read."""
     try:
-        image = Image.fromarray(displayable(Picture(read_reduced(path, _SIDE))))
-        tile.paste(ImageOps.pad(image, (_SIDE, _SIDE), color="white", centering=(0, 1)))
+        image = Image.fromarray(displayable(Picture(read_reduced(path, side))))
     except (OSError, ValueError):  # It may be on a disk that is not mounted.
+        return None
+    scale = side / max(image.size)
+    return image.resize([max(round(scale * length), 1) for length in image.size])
+
+
+def _tile(path: Path) -> Image.Image:
+    tile = Image.new("RGB", (_SIDE, _SIDE + _CAPTION), "white")
+    if image := thumbnail(path, _SIDE):
+        tile.paste(image, ((_SIDE - image.width) // 2, _SIDE - image.height))
+    else:
         tile.paste("lightgrey", (0, 0, _SIDE, _SIDE))
     return tile

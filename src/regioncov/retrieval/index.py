@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ..media.boxes import pixel_box
@@ -18,10 +17,15 @@ from ..media.folders import list_pictures
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Progress
 from ..runtime.pool import imap
+from .parts import NEAR_COPY, SHORTLIST, distances_as_part
 from .presence import distinct_files, gone_files, stamp_of
 from .recipes import Recipe
 from .searching import Contents
+from .sketches import sketch
 from .store import Entry, Stamp, Store
+
+if TYPE_CHECKING:
+    from .duplicates.grouping import Copy
 
 _COMMIT_SECONDS = 1.0
 
@@ -134,10 +138,11 @@ class Index:
             root.stat()  # A mistyped name stops everything, before the file is made.
         files = {self._name(path): path for path in list_pictures(roots)}
         known = self._store.stamps() if self._store.recipe() else {}
+        outdated = self._store.unsketched() if known else set()
         stale = [
             name
             for name, path in files.items()
-            if name not in known or known[name] != stamp_of(path)
+            if name not in known or name in outdated or known[name] != stamp_of(path)
         ]
         unlisted = {
             self._path(name): name for name in self._under(roots, known) if name not in files
@@ -145,10 +150,15 @@ class Index:
         gone = gone_files(
             {path: known[name] for path, name in unlisted.items()},
             files.values(),
-            new=[files[name] for name in stale],
+            new=[files[name] for name in stale if name not in outdated],
         )
         deleted = [unlisted[path] for path in gone]
         self._store.write(self.recipe, [], deleted)
+        unchanged = len(files) - len(stale)
+        for name in sorted(outdated.difference(files, deleted)):  # In folders that were not named.
+            if stamp_of(path := self._path(name)) == known[name]:
+                files[name] = path
+                stale.append(name)
 
         pending: list[Entry] = []
         described: list[str] = []
@@ -168,7 +178,7 @@ class Index:
         if errors:
             raise errors[0]
         refreshed = sum(name in known for name in described)
-        return Changes(len(described) - refreshed, refreshed, len(deleted), len(files) - len(stale))
+        return Changes(len(described) - refreshed, refreshed, len(deleted), unchanged)
 
     def remove(self, paths: Paths) -> int:
         """Forget these files and folders, whether or not they exist, and return how many."""
@@ -192,39 +202,68 @@ class Index:
             picture = picture if box is None else picture.cropped(pixel_box(box, picture, "box"))
         if contents is None:
             return []
-        distances, places = contents.nearest(picture, k)
-        ids = contents.ids[places].tolist()
-        listed = self._store.listed(ids)
-        pairs = zip(ids, distances.tolist(), strict=True)
-        hits = [
-            Hit(self._path(listed[key][0]), distance) for key, distance in pairs if key in listed
-        ]
+        distances, places = contents.nearest(picture, max(k, SHORTLIST * self.recipe.is_default))
+        found = dict(zip(contents.ids[places].tolist(), distances.tolist(), strict=True))
+        if self.recipe.is_default and distances[0] > NEAR_COPY:
+            sketches = self._store.sketches(list(found)[:SHORTLIST])
+            for key, distance in distances_as_part(picture, sketches).items():
+                found[key] = min(found[key], distance)
+        listed = self._store.listed(sorted(found, key=found.__getitem__)[:k])
+        hits = [Hit(self._path(name), found[key]) for key, name in listed.items()]
         return sorted(hits, key=lambda hit: (hit.distance, hit.missing))
+
+    def copies(
+        self, threshold: float | None = None, *, progress: Progress | None = None
+    ) -> list[list["Copy"]]:
+        """Groups of duplicates, each with the file to keep first, and how the others differ.
+
+        Every other file of a group has been compared with the first as both are now, and shows
+        nothing more, unless it is "marked" with text. Files that are missing, or whose size has
+        changed since indexing, are left out. With `threshold`, so are copies whose descriptors are
+        farther than that from the first's.
+        """
+        from .duplicates.grouping import find_copies
+
+        if threshold is not None and not threshold >= 0:
+            raise ValueError(f"threshold must be 0 or more, not {threshold}.")
+        self._store.state()  # A missing file is an error.
+        paths = self._present() if self._store.recipe() else {}
+        contents = None if threshold is None else self._contents()
+        sketches = self._sketches(paths)
+        ids = list(sketches)
+
+        def allowed(first: int, second: int) -> bool:
+            return not contents or contents.apart(ids[first], ids[second]) <= (threshold or 0)
+
+        return find_copies([paths[key] for key in ids], list(sketches.values()), allowed, progress)
 
     def duplicates(
         self, threshold: float | None = None, *, progress: Progress | None = None
     ) -> list[list[Path]]:
-        """Groups of near copies: pictures joined by distances of up to `threshold`.
+        """The paths alone of the groups that `copies` gives, the file to keep first."""
+        groups = self.copies(threshold, progress=progress)
+        return [[copy.path for copy in group] for group in groups]
 
-        Each is a different file that is there now, so deleting all but one of a group loses no
-        picture. Files that are missing, or whose size has changed since indexing, are left out.
-        """
-        if threshold is not None and not threshold >= 0:
-            raise ValueError(f"threshold must be 0 or more, not {threshold}.")
-        if (contents := self._contents()) is None:
-            return []
-        listed = self._store.listed(contents.ids.tolist())
-        paths = {key: self._path(name) for key, (name, _) in listed.items()}
-        usable, absent = distinct_files({paths[key]: size for key, (_, size) in listed.items()})
+    def _present(self) -> dict[int, Path]:
+        """By id, one name for each file that is there."""
+        listed = [(key, self._path(name), size) for key, name, size in self._store.everything()]
+        usable, absent = distinct_files({path: size for _, path, size in listed})
         if absent:
             _logger.info("Left out %d indexed files that are missing or have changed.", absent)
-        places = np.flatnonzero([paths.get(key) in usable for key in contents.ids.tolist()])
-        if not len(places):
-            return []
-        if len(places) < len(contents.ids):
-            contents = contents.only(places)
-        groups = (contents.ids[group].tolist() for group in contents.groups(threshold, progress))
-        return sorted(sorted(paths[key] for key in group) for group in groups)
+        return {key: path for key, path, _ in listed if path in usable}
+
+    def _sketches(self, paths: dict[int, Path]) -> dict[int, Array]:
+        """Those that an older index lacks are made from the files, and not kept."""
+        sketches = self._store.sketches(paths)
+        if lacking := [key for key in paths if key not in sketches]:
+            _logger.info("Reading %d pictures. Index them again to spare this.", len(lacking))
+        outcomes = imap(partial(_describe, self.recipe), [paths[key] for key in lacking])
+        for key, outcome in zip(lacking, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                _logger.info("Left out a picture. %s", outcome)
+            else:
+                sketches[key] = outcome[2]
+        return sketches
 
     def _contents(self) -> Contents | None:
         """Read again only when this or another process has written."""
@@ -271,12 +310,10 @@ def _resolved(path: Path) -> Path:
     return path.resolve() if path.is_dir() else path.absolute().parent.resolve() / path.name
 
 
-def _describe(recipe: Recipe, path: Path) -> tuple[Stamp, Array] | Exception:
+def _describe(recipe: Recipe, path: Path) -> tuple[Stamp, Array, Array] | Exception:
     try:
-        stamp = stamp_of(path) or (
-            0,
-            0,
-        )  # Taken first, so that a change while reading is seen later.
-        return stamp, recipe.row(recipe.read(path))
+        stamp = stamp_of(path) or (0, 0)  # First, so that a change while reading is seen later.
+        picture = recipe.read(path)
+        return stamp, recipe.row(picture), sketch(picture)
     except (OSError, ValueError) as error:
         return error

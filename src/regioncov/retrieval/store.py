@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import errno
+import math
 import os
 import sqlite3
 import threading
@@ -14,20 +15,24 @@ import numpy as np
 
 from ..runtime.arrays import Array, Ints
 from .recipes import Recipe
+from .sketches import VIEW
 
 APPLICATION_ID = int.from_bytes(b"RCOV")
-VERSION = 1
+VERSION = 2
 
 _BLOCK_ROWS = 1024
 _PATIENCE = 120
 _PLACEHOLDER = b"S"  # What SQLite writes into a new file on FAT and exFAT under macOS.
-_SCHEMA = (
+_FIRST_SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {VERSION}",
     "CREATE TABLE settings (features TEXT, estimator TEXT, metric TEXT)",
     "CREATE TABLE blocks (id INTEGER PRIMARY KEY, pictures BLOB, vectors BLOB)",
     "CREATE TABLE pictures "
     "(id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, size, modified, block)",
+)
+_UPGRADE = (
+    "CREATE TABLE sketches (id INTEGER PRIMARY KEY, views BLOB)",
+    f"PRAGMA user_version = {VERSION}",
 )
 
 Stamp = tuple[int, int]
@@ -38,6 +43,7 @@ class Entry(NamedTuple):
     name: str
     stamp: Stamp
     row: Array
+    sketch: Array
 
 
 class Store:
@@ -114,7 +120,7 @@ class Store:
             return None
         if application != APPLICATION_ID:
             raise self._not_an_index()
-        if version != VERSION:
+        if not 1 <= version <= VERSION:
             raise ValueError(
                 f"{self.path} has format version {version}, not {VERSION}. Upgrade regioncov."
             )
@@ -140,12 +146,46 @@ class Store:
             rows = database.execute("SELECT path, size, modified FROM pictures")
             return {_decoded(path): (size, modified) for path, size, modified in rows}
 
-    def listed(self, ids: Iterable[int]) -> dict[int, tuple[str, int]]:
-        """Names and sizes, less those that another process has just removed."""
-        query = "SELECT id, path, size FROM pictures WHERE id = ?"
+    def unsketched(self) -> set[str]:
+        """The names that version 1 wrote, which have no sketch yet."""
+        with self._transaction() as database:
+            which = " WHERE id NOT IN (SELECT id FROM sketches)" * _has_sketches(database)
+            return {
+                _decoded(path) for (path,) in database.execute(f"SELECT path FROM pictures{which}")
+            }
+
+    def sketches(self, ids: Iterable[int]) -> dict[int, Array]:
+        """Of those pictures that have one."""
+        query = "SELECT id, views FROM sketches WHERE id = ?"
+        with self._transaction() as database:
+            if not _has_sketches(database):
+                return {}
+            found = (database.execute(query, (key,)).fetchone() for key in ids)
+            return {row[0]: self._views(row[1]) for row in found if row}
+
+    def _views(self, blob: object) -> Array:
+        if not isinstance(blob, bytes) or not blob or len(blob) % VIEW.itemsize:
+            raise self._damaged("a sketch has the wrong length")
+        views = np.frombuffer(blob, VIEW)
+        for (x0, y0, x1, y1), aspect in zip(
+            views["box"].tolist(), views["aspect"].tolist(), strict=True
+        ):
+            if not (0 <= x0 < x1 <= 1 and 0 <= y0 < y1 <= 1 and 0 < aspect < math.inf):
+                raise self._damaged("a sketch holds impossible numbers")
+        return views
+
+    def everything(self) -> list[tuple[int, str, int]]:
+        """Every picture's id, name and size."""
+        with self._transaction() as database:
+            rows = database.execute("SELECT id, path, size FROM pictures ORDER BY id")
+            return [(key, _decoded(path), size) for key, path, size in rows]
+
+    def listed(self, ids: Iterable[int]) -> dict[int, str]:
+        """Names, less those that another process has just removed."""
+        query = "SELECT id, path FROM pictures WHERE id = ?"
         with self._transaction() as database:
             found = (database.execute(query, (key,)).fetchone() for key in ids)
-            return {row[0]: (_decoded(row[1]), row[2]) for row in found if row}
+            return {row[0]: _decoded(row[1]) for row in found if row}
 
     def state(self) -> tuple[int, int]:
         """This changes whenever the contents may have."""
@@ -184,13 +224,16 @@ class Store:
         with self._transaction(write=True) as database:
             stored = self._recipe(database)
             if stored is None:
-                for statement in _SCHEMA:
+                for statement in _FIRST_SCHEMA:
                     database.execute(statement)
                 database.execute(
                     "INSERT INTO settings VALUES (?, ?, ?)", dataclasses.astuple(recipe)
                 )
             elif stored != recipe:
                 raise ValueError(f"{self.path} was made with {stored}, not {recipe}.")
+            if not _has_sketches(database):
+                for statement in _UPGRADE:
+                    database.execute(statement)
             self._remove(database, recipe, [*removed, *(entry.name for entry in entries)])
             for start in range(0, len(entries), _BLOCK_ROWS):
                 self._append(database, recipe, entries[start : start + _BLOCK_ROWS])
@@ -203,6 +246,7 @@ class Store:
             )
             for picture, block in found.fetchall():
                 database.execute("DELETE FROM pictures WHERE id = ?", (picture,))
+                database.execute("DELETE FROM sketches WHERE id = ?", (picture,))
                 gone.setdefault(block, []).append(picture)
         for block, pictures in gone.items():
             blobs = database.execute(
@@ -228,9 +272,15 @@ class Store:
         ids = [
             database.execute(insert, (_encoded(e.name), *e.stamp, block)).lastrowid for e in entries
         ]
+        sketches = zip(ids, (entry.sketch.tobytes() for entry in entries), strict=True)
+        database.executemany("INSERT INTO sketches VALUES (?, ?)", sketches)
         pictures += np.array(ids, "<i8").tobytes()
         vectors += np.array([entry.row for entry in entries], recipe.row_type.base).tobytes()
         database.execute("REPLACE INTO blocks VALUES (?, ?, ?)", (block, pictures, vectors))
+
+
+def _has_sketches(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("PRAGMA user_version").fetchone()[0] > 1)
 
 
 def _encoded(name: str) -> bytes:

@@ -1,0 +1,1 @@
+"""Duplicates: propose pairs from sketches, verify them on the files, and group them."""

@@ -1,0 +1,172 @@
+"""Comparing two picture files: align them, then measure what they share and what only one has."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ...media.drawing import displayable
+from ...media.pictures import Picture
+from ...media.reading import read_reduced
+from ...runtime.arrays import Array, Floats, Ints
+from ..alignment import align
+from ..sketches import onto
+from .differences import TILE, Differences, measure_differences
+from .files import File
+from .printing import print_share
+
+_LEAST_SIDE = 1024  # Pixels: a JPEG is decoded no smaller, which keeps a page's print legible.
+_MOST_SAMPLES = 3e6
+_SPACING = 1.5  # Pixels of the coarser picture. Finer detail is mostly its resampler's.
+_FEW_SAMPLES = 130  # A side. A smaller picture gets one a pixel, or its letters would be blots.
+_FILTER = Image.Resampling.BICUBIC
+_FIRST_LEVEL, _LEVEL_RATIO, _STEPS = 40, 3, 4  # Samples a side; a level corrects a sample or so.
+_RIM = 1.5  # Samples at the rim of the overlap, into which a border bleeds.
+_RINGING = 4  # Pixels beside an edge.
+_SAME, _INK = 4, 24  # Levels from a band's own colour.
+_TINT = 71, 23, 97  # Levels added to the backdrop, for a colour that nobody draws in.
+_UNIT = np.array([0.0, 0, 1, 1])
+_ONE_PAIR = np.zeros((1, 2), np.int64)
+
+
+def _on_tinted_backdrop(picture: Picture) -> Array:
+    """On the usual grey, all grey emblems with transparent surroundings would be alike."""
+    if picture.alpha is None or not picture.alpha.any():
+        return displayable(picture)
+    pixels, clear = displayable(picture).copy(), 1 - picture.alpha / np.float32(picture.white)
+    for channel, tint in enumerate(_TINT):
+        pixels[..., channel] = np.clip(pixels[..., channel] + tint * clear + 0.5, 0, 255)
+    return pixels
+
+
+class Decoded:
+    """A picture file's pixels, ready for sampling."""
+
+    def __init__(self, file: File) -> None:
+        picture = Picture(read_reduced(file.path, _LEAST_SIDE), str(file.path))
+        if picture.channels not in (1, 3, 4):
+            raise ValueError(f"{file.path} has more bands than are compared.")
+        self.deep = picture.pixels.dtype != np.uint8
+        self.colour = Image.fromarray(_on_tinted_backdrop(picture))
+        self.grey, self.extent = self.colour.convert("L"), np.array(self.colour.size)
+        self.size, self.printed = np.array([file.width, file.height]), print_share(self.grey)
+
+    def sides(self, pose: Floats) -> Floats:
+        """The decoded pixels along each axis of the square that `pose` brings here."""
+        sides: Floats = self.extent @ np.abs(pose[:2, :2])
+        return sides
+
+    def sample(self, pose: Floats, shape: Ints, *, colour: bool = False) -> Array:
+        """`shape` is columns and rows. Colour is YCbCr.
+
+        Not by the matcher's pyramid, whose aliasing is as strong as a changed digit in small print.
+        """
+        swapped = pose[0, 0] == 0
+        box = (_bounds(pose).clip(0, 1) * np.tile(self.extent, 2)).tolist()
+        size = (shape[::-1] if swapped else shape).tolist()
+        if colour:
+            image = self.colour.resize(size, _FILTER, box, 3).convert("YCbCr")
+        else:
+            image = self.grey.resize(size, Image.Resampling.BILINEAR, box, 2)
+        if swapped:
+            image = image.transpose(Image.Transpose.TRANSPOSE)
+        flips = Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM
+        for flip, direction in zip(flips, pose[:2, :2].sum(axis=0), strict=True):
+            image = image.transpose(flip) if direction < 0 else image
+        return np.array(image)
+
+
+class Strip(NamedTuple):
+    """What one picture has beyond one side of the overlap."""
+
+    end: float
+    """The share of its outermost line that is of one grey."""
+    ground: float
+    """The share of all of it that is."""
+    ink: float
+    """The share that is far from that grey."""
+    edge: float
+    """The share of the overlap's rim that is not of that grey."""
+
+
+class Extent(NamedTuple):
+    """How one of the two pictures holds their overlap."""
+
+    share: float
+    """Of the picture's area."""
+    sides: list[float]
+    """In the file's pixels, along the first picture's axes."""
+    strips: list[Strip]
+    printed: float
+    """The share of all the picture's detail that is print."""
+
+
+class Comparison(NamedTuple):
+    pose: Floats
+    extents: tuple[Extent, Extent]
+    differences: Differences
+
+
+def compare(first: Decoded, second: Decoded, pose: Floats) -> Comparison | None:
+    """`pose` is rough, from the first to the second. None if it leaves too little to compare."""
+    frame, sides = _overlap(first, second, pose)
+    levels = int(math.log(max(math.sqrt(sides.prod()) / 2 / _FIRST_LEVEL, 1), _LEVEL_RATIO))
+    for level in range(levels, -1, -1):
+        if not sides.any():
+            break
+        shape = np.minimum(sides, np.maximum(sides / 2 / _LEVEL_RATIO**level, _FIRST_LEVEL))
+        shape = shape.astype(np.int64)
+        fixed, moving = first.sample(frame, shape), second.sample(pose @ frame, shape)
+        correction = align(fixed[None], moving[None], _ONE_PAIR, np.eye(3)[None], _STEPS)[0][0]
+        pose = pose @ frame @ correction @ np.linalg.inv(frame)
+        frame, sides = _overlap(first, second, pose)
+    if not sides.any():
+        return None
+    inner = frame @ onto(np.concatenate([_RIM / sides, 1 - _RIM / sides]))
+    shape = (sides - 2 * _RIM - 2).astype(np.int64) // TILE * TILE + 2
+    a, b = first.sample(inner, shape, colour=True), second.sample(pose @ inner, shape, colour=True)
+    extents = _extent(first, frame), _extent(second, pose @ frame)
+    return Comparison(pose, extents, measure_differences(a, b))
+
+
+def _bounds(pose: Array) -> Floats:
+    """The box to which a pose takes the unit square."""
+    corners = pose[:2, 2], pose[:2].sum(axis=1)
+    return np.concatenate([np.minimum(*corners), np.maximum(*corners)])
+
+
+def _overlap(first: Decoded, second: Decoded, pose: Floats) -> tuple[Floats, Floats]:
+    """The matrix from the unit square to the part of the first that the second also shows.
+
+    Also the samples that it deserves each way, or zeros if they are too few.
+    """
+    frame = onto(_bounds(np.linalg.inv(pose)).clip(0, 1))
+    sides = np.minimum(first.sides(frame), second.sides(pose @ frame))
+    sides /= np.clip(math.sqrt(sides.prod()) / _FEW_SAMPLES, 1, _SPACING)
+    sides /= max(1, math.sqrt(sides.prod() / _MOST_SAMPLES))
+    return frame, sides * (sides.min() >= 2 * TILE + 2 * _RIM)
+
+
+def _extent(picture: Decoded, frame: Floats) -> Extent:
+    box, strips = _bounds(frame), []
+    for side in range(4):
+        axis, pixel = side % 2, (1 if side > 1 else -1) / picture.extent[side % 2]
+        if (width := (_UNIT[side] - box[side]) / pixel) < 2:
+            continue
+        beyond, rim = _UNIT.copy(), box.copy()
+        beyond[[axis, axis + 2]] = box[side] + min(_RINGING, width - 1) * pixel, _UNIT[side]
+        rim[[axis, axis + 2]] = box[side] - 2 * pixel, box[side] - 4 * pixel
+        outer, inner = (_coarsely(picture, onto(part)) for part in (beyond, rim))
+        last = outer.take(-1, axis=1 - axis)
+        ground = np.int16(np.sort(last)[len(last) // 2])
+        end, outside, inside = (np.abs(part - ground) for part in (last, outer, inner))
+        shares = end <= _SAME, outside <= _SAME, outside > _INK, inside > _SAME
+        strips.append(Strip(*(np.count_nonzero(part) / part.size for part in shares)))
+    sides = picture.size @ np.abs(frame[:2, :2])
+    return Extent(float((box[2:] - box[:2]).prod()), sides.tolist(), strips, picture.printed)
+
+
+def _coarsely(picture: Decoded, frame: Floats) -> Array:
+    """Samples two pixels apart, which no print is too fine for."""
+    return picture.sample(frame, np.ceil(picture.sides(frame) / 2).astype(np.int64))

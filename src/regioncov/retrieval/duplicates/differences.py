@@ -1,0 +1,223 @@
+"""Where two aligned patches differ, beyond what resampling and compression do.
+
+Values are levels of 0 to 255. Maps have an entry for each tile of 4 x 4 samples.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...runtime.arrays import Array, Singles
+from ...runtime.compiling import inline, kernel
+
+TILE = 4
+
+_FLOOR = 30.0  # Levels: added to the local contrast, since compression is noisy without any.
+_QUIET = 0.03  # The usual relative difference that even a lossless copy is allowed.
+_COLOURLESS = 1.5  # Levels of Cb and Cr: rounding.
+_COLOUR_NOISE, _BLEEDING = 3.0, 0.15  # JPEG stores colour coarsely, and it crosses its own edges.
+_ALL_OVER = 0.25  # Of the edges.
+_FAINT_EDGE = 25.0  # Levels over two samples.
+_DISTINCT = 4.0  # Usual differences: a tile that differs by more belongs to a band.
+
+_FITTED_SAMPLES, _REWEIGHTINGS = 1500, 3
+_RIDGES = np.diag([300.0, 1e-3, *[300.0] * 6])  # Each term but the offset is expected to be 0.
+_GREY_WEIGHTS = np.array([1.2, 0.8])  # Twice the Cb and Cr by which recipes for grey differ.
+
+# The maps of one patch: the means of Cb and Cr, and the steepest slope and its place in the tile.
+_CB, _CR, _SLOPE, _PLACE = range(4)
+# The maps of their difference: its peak, sum and change along rows, and each one's own edges.
+_PEAK, _SUM, _CHANGE, _OWN_EDGES = range(4)
+
+
+class Band(NamedTuple):
+    """Neighbouring rows in which the two differ distinctly."""
+
+    elongation: float
+    """The columns that differ over the rows."""
+    strokes: float
+    """How often the difference comes and goes along a row, in a length equal to the height."""
+    own_edges: tuple[float, float]
+    """Each one's share of the edges there that only one of them has."""
+    own_text: tuple[float, float]
+    """The same, leaving out those that are faint or part of the scene."""
+
+
+class Differences(NamedTuple):
+    usual: float
+    """The usual difference on edges, relative to the contrast there."""
+    tone: float
+    """The root mean square of the change in brightness and contrast."""
+    tint: float
+    """The usual difference in colour, or 0 if one is greyed."""
+    greyed: int | None
+    """Which of the two, 0 or 1, is grey while the other has colour all over."""
+    peak: float
+    """The largest difference, in usual differences."""
+    stray_peak: float
+    """The same outside the bands."""
+    bands: list[Band]
+    area: float
+    """The share of the tiles that differ distinctly."""
+
+
+def measure_differences(first: Array, second: Array) -> Differences:
+    """Of two (rows, columns, 3) patches of YCbCr bytes, with a rim of a sample around the tiles."""
+    shape = [(side - 2) // TILE for side in first.shape[:2]]
+    maps = np.empty((2, _PLACE + 1, *shape), np.float32)
+    changes = np.empty((_OWN_EDGES + 2, *shape), np.float32)
+    _describe_tiles(first, maps[0])
+    _describe_tiles(second, maps[1])
+    on_edges = np.minimum(maps[:, _SLOPE].min(axis=0), _FLOOR) ** 2 + 1e-6
+    on_edges /= on_edges.sum()
+    colours = maps[:, :_SLOPE]
+    greyed = _greyed(colours, on_edges)
+    factors, tone = _fit(first, second, maps, greyed is not None)
+    _compare_tiles(first, second, factors, changes)
+
+    relative = changes[_PEAK] / (_FLOOR + _widened(maps[:, _SLOPE]).min(axis=0))
+    usual = float(np.exp((np.log(relative + 0.01) * on_edges).sum())) - 0.01
+    excess, tint = relative / (usual + _QUIET), 0.0
+    if greyed is None:
+        change = np.sqrt(np.square(colours[0] - colours[1]).sum(axis=0))
+        tint = float((np.sqrt(change) * on_edges).sum()) ** 2
+        ranges = (_widened(colours) + _widened(-colours)).sum(axis=1)
+        least = ranges.min(axis=0)
+        excess = np.maximum(excess, change / (_COLOUR_NOISE + tint + _BLEEDING * least))
+        changes[_OWN_EDGES:] += np.square(TILE * (ranges - least))
+
+    distinct, peaks = excess > _DISTINCT, excess.max(axis=1)
+    in_band = np.convolve(peaks > _DISTINCT, [1, 1, 1])[1:-1] > 0
+    spans = np.flatnonzero(np.diff(in_band, prepend=False, append=False)).reshape(-1, 2)
+    return Differences(
+        usual=usual,
+        tone=tone,
+        tint=tint,
+        greyed=greyed,
+        peak=float(peaks.max()),
+        stray_peak=float(peaks[~in_band].max(initial=0)),
+        bands=[_band(distinct, changes, maps[:, _SLOPE], *span) for span in spans],
+        area=float(distinct.mean()),
+    )
+
+
+def _greyed(colours: Singles, weights: Singles) -> int | None:
+    """Coloured text on a grey photograph does not make that its grey copy."""
+    coloured: Array = np.any(np.abs(colours - 128) > _COLOURLESS, axis=1)
+    for one in (0, 1):
+        if not coloured[one].any() and weights[coloured[1 - one]].sum() > _ALL_OVER:
+            return one
+    return None
+
+
+def _band(distinct: Array, changes: Singles, slopes: Singles, top: int, bottom: int) -> Band:
+    inside = distinct[top:bottom]
+    _, total, change, *own = (changes[:, top:bottom][:, inside].sum(axis=1) + 1e-3).tolist()
+    count, columns = np.count_nonzero(inside), inside.any(axis=0)
+    width, height = np.count_nonzero(columns), np.count_nonzero(inside.any(axis=1))
+    edges = sum(own) + count * (TILE * _FAINT_EDGE) ** 2
+    # Text stands out from what is above and below it, and the part of a scene under text does not.
+    beside = np.hstack([slopes[:, max(top - 2, 0) : top + 1], slopes[:, bottom - 1 : bottom + 2]])
+    around = np.square(beside[:, :, columns]).mean(axis=(1, 2))
+    within = np.square(slopes[:, top:bottom][:, inside]).mean(axis=1) + 1e-3
+    first, second = (np.maximum(1 - around / within, 0) * own / edges).tolist()
+    strokes = TILE * count / width * change / total
+    return Band(width / height, strokes, (own[0] / sum(own), own[1] / sum(own)), (first, second))
+
+
+def _widened(maps: Array) -> Array:
+    """The greatest value among each tile and its eight neighbours."""
+    for _ in range(2):
+        wide = maps.copy(order="K")
+        np.maximum(wide[..., 1:], maps[..., :-1], out=wide[..., 1:])
+        np.maximum(wide[..., :-1], maps[..., 1:], out=wide[..., :-1])
+        maps = wide.swapaxes(-1, -2)
+    return maps
+
+
+def _fit(first: Array, second: Array, maps: Singles, greyed: bool) -> tuple[Singles, float]:
+    """The factors of the terms that explain `second - first`, and the change of tone among them.
+
+    The terms are gain, offset, and sharpness and shift along each axis. A grey copy may have
+    weighed the colours in any way, so then they are terms too.
+    """
+    slopes, places = maps[:, _SLOPE].min(axis=0).ravel(), maps[0, _PLACE].ravel().astype(np.int64)
+    # The steepest sample of tiles from all over, and more often of those with an edge.
+    odds = np.cumsum(np.minimum(slopes, _FLOOR) + 1)
+    tiles = np.searchsorted(odds, np.linspace(0, odds[-1], min(_FITTED_SAMPLES, 2 * len(odds))))
+    columns, (y, x) = first.shape[1], np.divmod(tiles, maps.shape[3])
+    within = (places[tiles] + np.arange(len(tiles)) % 3) % TILE**2
+    centres = (1 + TILE * y + within // TILE) * columns + 1 + TILE * x + within % TILE
+    at = 3 * centres + np.array([0, -3, 3, -3 * columns, 3 * columns, 1, 2])[:, None]
+    a, b = (patch.take(at).astype(np.float64) for patch in (first, second))
+    here, left, right, above, below, *colours = (a + b) / 2 - 128
+    shapes = (left + right - 2 * here, above + below - 2 * here, right - left, below - above)
+    terms = np.array([here, np.ones_like(here), *shapes, *(part * greyed for part in colours)])
+    change = residuals = b[0] - a[0]
+    noise = 1 + slopes[tiles] / _FLOOR
+    for _ in range(_REWEIGHTINGS):
+        oddness = np.abs(residuals) / noise
+        weighted = terms / (noise * (1 + np.square(oddness / (0.5 + 2 * oddness.mean()))))
+        factors = np.linalg.solve(weighted @ terms.T + _RIDGES, weighted @ change)
+        factors[-2:] = factors[-2:].clip(-_GREY_WEIGHTS, _GREY_WEIGHTS)
+        residuals = change - factors @ terms
+    tone = float(np.sqrt(np.mean(np.square(factors[:2] @ terms[:2]))))
+    return factors.astype(np.float32), tone
+
+
+@inline
+def _around(patch: Array, y: int, x: int) -> tuple[np.float32, ...]:
+    """The lightness here, to the left, to the right, above and below."""
+    here, left, right = patch[y, x, 0], patch[y, x - 1, 0], patch[y, x + 1, 0]
+    above, below = patch[y - 1, x, 0], patch[y + 1, x, 0]
+    single = np.float32
+    return single(here), single(left), single(right), single(above), single(below)
+
+
+@inline
+def _slope(near: tuple[np.float32, ...]) -> np.float32:
+    across, down = near[2] - near[1], near[4] - near[3]
+    return np.float32(np.sqrt(across * across + down * down))
+
+
+@kernel
+def _describe_tiles(patch: Array, maps: Singles) -> None:
+    for row in range(maps.shape[1]):
+        for column in range(maps.shape[2]):
+            blue = red = place = 0
+            steepest = np.float32(0)
+            for k in range(TILE * TILE):
+                y, x = 1 + TILE * row + k // TILE, 1 + TILE * column + k % TILE
+                blue, red = blue + patch[y, x, 1], red + patch[y, x, 2]
+                slope = _slope(_around(patch, y, x))
+                place, steepest = k if slope > steepest else place, max(slope, steepest)
+            out = maps[:, row, column]
+            out[_CB], out[_CR] = blue / TILE**2, red / TILE**2
+            out[_SLOPE], out[_PLACE] = steepest, place
+
+
+@kernel
+def _compare_tiles(first: Array, second: Array, factors: Singles, changes: Singles) -> None:
+    half, middle, zero = np.float32(0.5), np.float32(128), np.float32(0)
+    for row in range(changes.shape[1]):
+        for column in range(changes.shape[2]):
+            peak = total = change = lost = gained = before = zero
+            for k in range(TILE * TILE):
+                y, x = 1 + TILE * row + k // TILE, 1 + TILE * column + k % TILE
+                a, b = _around(first, y, x), _around(second, y, x)
+                here, left, right = a[0] + b[0], a[1] + b[1], a[2] + b[2]
+                above, below = a[3] + b[3], a[4] + b[4]
+                twice = factors[0] * (here - middle - middle)
+                twice += factors[2] * (left + right - here - here) + factors[4] * (right - left)
+                twice += factors[3] * (above + below - here - here) + factors[5] * (below - above)
+                for c in (1, 2):
+                    colour = np.float32(first[y, x, c]) + np.float32(second[y, x, c])
+                    twice += factors[5 + c] * (colour - middle - middle)
+                residual = b[0] - a[0] - half * twice - factors[1]
+                peak, total = max(peak, abs(residual)), total + abs(residual)
+                change, before = change + (abs(residual - before) if k % TILE else zero), residual
+                steeper = _slope(b) - _slope(a)
+                lost, gained = lost + min(steeper, zero) ** 2, gained + max(steeper, zero) ** 2
+            out = changes[:, row, column]
+            out[_PEAK], out[_SUM], out[_CHANGE] = peak, total, change
+            out[_OWN_EDGES], out[_OWN_EDGES + 1] = lost, gained

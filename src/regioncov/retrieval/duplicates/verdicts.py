@@ -1,0 +1,167 @@
+"""Deciding from a comparison whether one picture can stand in for the other."""
+
+import json
+import math
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+
+from .comparison import Comparison, Extent, Strip
+from .differences import Band, Differences
+from .files import File
+
+_LEAST_SHARE = 0.6  # Of a picture's area. With more around it, it is part of something else.
+_MOST_ENLARGED = 1.5  # A side. A copy that is larger still may hold detail that the other lacks.
+_SAME_SIZE = 0.02  # Of a side: what rounding and alignment leave.
+_WHOLLY, _LARGELY = 0.9, 0.3  # Of a band's outermost line, and of all of it, that is its ground.
+_STRAIGHT_EDGE = 0.3  # Of the rim beside a band that is not, if the band was added.
+_BLANK, _BORDER, _CAPTION, _CONTENT = "blank", "border", "caption", "content"
+
+
+class Limits(NamedTuple):
+    """The most that a copy may differ by, in the units of `Differences`, `Band` and `Links`.
+
+    `scripts/calibrate_duplicates.py` chooses them.
+    """
+
+    disagreement: float
+    """Of two sketches, for their files to be compared at all."""
+    usual: float
+    tone: float
+    tint: float
+    peak: float
+    print_usual: float
+    """The same for a document, in which noise could hide another digit."""
+    print_peak: float
+    print_shrinking: float
+    """The factor by which a document or a mark may be reduced before its letters look alike."""
+    print_coarseness: float
+    """It may be reduced more while 1,000 over the root of its pixels stays under this."""
+    printed: float
+    """A picture with more print than this is a document: what is added to it is no mere mark."""
+    mark_area: float
+    mark_covers: float
+    """The kept picture's `Band.own_edges`."""
+    mark_erases: float
+    """The kept picture's `Band.own_text`: other words in one place are no mark."""
+    mark_height: float
+    """One over a band's elongation, so that someone who walks into a scene is no mark."""
+    mark_stroke: float
+    """Likewise, one over its strokes."""
+
+
+LIMITS = Limits(**json.loads((resources.files(__package__) / "limits.json").read_text()))
+
+
+def stands_in(comparison: Comparison, kept: int, limits: Limits = LIMITS) -> bool:
+    """Whether picture `kept`, 0 or 1, shows all that the other does, less a mark."""
+    found, own, other = comparison.differences, *comparison.extents[:: 1 - 2 * kept]
+    document, marked = own.printed > limits.printed, _is_marked(comparison, kept, limits)
+    own_strips, strips = (_strips(comparison, k, limits) for k in (kept, 1 - kept))
+    return (
+        found.usual <= (limits.print_usual if document else limits.usual)
+        and found.tone <= limits.tone
+        and found.tint <= limits.tint
+        and found.greyed != kept
+        and math.prod(other.sides) <= _MOST_ENLARGED**2 * math.prod(own.sides)
+        and _CONTENT not in strips
+        and _CAPTION not in own_strips
+        and (_CONTENT not in own_strips or own.share >= _LEAST_SHARE)
+        and (not (document or marked) or _is_legible(own, other, limits))
+        and (not marked or (not document and _only_lettered(found, kept, limits)))
+    )
+
+
+def changes(comparison: Comparison, kept: int) -> list[str] | None:
+    """How the other differs from picture `kept`. None if deleting it would lose something."""
+    if not stands_in(comparison, kept):
+        return None
+    own, other = comparison.extents[:: 1 - 2 * kept]
+    own_strips, strips = (_strips(comparison, k, LIMITS) for k in (kept, 1 - kept))
+    least, most = sorted(np.divide(other.sides, own.sides).tolist())
+    slack = _SAME_SIZE + 1 / min(*own.sides, *other.sides)
+    mirrored = np.linalg.det(comparison.pose) < 0
+    words = {
+        "smaller": most < 1 - slack,
+        "larger": least > 1 + slack,
+        "stretched": most > (1 + slack) * least,
+        "cropped": own_strips & {_CONTENT, _BLANK},
+        "bordered": strips & {_BORDER, _BLANK},
+        "marked": _is_marked(comparison, kept, LIMITS) or _CAPTION in strips,
+        "grey": comparison.differences.greyed is not None,
+        "mirrored": mirrored,
+        "turned": not mirrored and comparison.pose[0, 0] <= 0,
+    }
+    return [word for word, applies in words.items() if applies] or ["recompressed"]
+
+
+def _is_marked(comparison: Comparison, kept: int, limits: Limits) -> bool:
+    own, other = comparison.extents[:: 1 - 2 * kept]
+    # The other's print may all be in a caption, which is not compared.
+    any_print = max(own.printed, 0 if other.strips else other.printed) > limits.printed
+    return comparison.differences.peak > (limits.print_peak if any_print else limits.peak)
+
+
+def _is_legible(own: Extent, other: Extent, limits: Limits) -> bool:
+    across, down = map(sorted, zip(own.sides, other.sides, strict=True))
+    return (
+        max(across[1] / across[0], down[1] / down[0]) <= limits.print_shrinking
+        or 1000 / math.sqrt(across[0] * down[0]) <= limits.print_coarseness
+    )
+
+
+def _strips(comparison: Comparison, which: int, limits: Limits) -> set[str]:
+    """The kinds of thing that one picture has beyond the overlap."""
+    if not (extent := comparison.extents[which]).strips:
+        return set()
+    photograph = min(each.printed for each in comparison.extents) <= limits.printed
+
+    def kind(strip: Strip) -> str:
+        added = strip.edge >= _STRAIGHT_EDGE
+        if strip.end < _WHOLLY or strip.ground < _LARGELY:
+            return _CONTENT
+        if not strip.ink:
+            return _BORDER if added else _BLANK
+        return _CAPTION if added and photograph and extent.share >= _LEAST_SHARE else _CONTENT
+
+    kinds = set(map(kind, extent.strips))
+    return {_CONTENT} if _CONTENT in kinds or {_BLANK, _CAPTION} <= kinds else kinds
+
+
+def _only_lettered(found: Differences, kept: int, limits: Limits) -> bool:
+    """Whether all that differs is lines of text, which the other adds to a photograph."""
+
+    def is_text(band: Band) -> bool:
+        return (
+            band.own_edges[kept] <= limits.mark_covers
+            and band.own_text[kept] <= limits.mark_erases
+            and band.elongation * limits.mark_height >= 1
+            and band.strokes * limits.mark_stroke >= 1
+        )
+
+    few = bool(found.bands) and found.stray_peak <= limits.peak and found.area <= limits.mark_area
+    return few and all(map(is_text, found.bands))
+
+
+def better(files: tuple[File, File], words: tuple[list[str], list[str]]) -> int:
+    """Which to keep, 0 or 1, of two that can stand in for each other.
+
+    `words[k]` is how the other differs from picture k.
+    """
+
+    def merit(k: int) -> tuple[object, ...]:
+        file, other = files[k], set(words[k])
+        # Pixels cannot tell which of two is the mirrored one, but the edit came later.
+        reshaped = bool(other & {"stretched", "mirrored", "turned"})
+        return (
+            "smaller" in other,
+            "cropped" in other,
+            "bordered" in other,
+            file.from_camera,
+            0 if reshaped else file.bytes,
+            -file.modified,
+            -len(str(file.path)),
+        )
+
+    return max((0, 1), key=merit)
