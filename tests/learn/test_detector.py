@@ -108,7 +108,7 @@ def test_classes_that_share_a_scan_get_the_peaks_of_their_own():
     scene = rc.Scene(signs_and_discs(23)[0])
     view = View(scene.pyramid, scene.pyramid.colours())
     searches = [cascade.search(scene, None) for cascade in two_classes().cascades_]
-    assert len({*searches[0].spacings} & {*searches[1].spacings}) >= 6
+    assert set(searches[1].spacings) <= set(searches[0].spacings)
     for search, (windows, _) in zip(searches, scan(view, searches, 1), strict=True):
         [(alone, _)] = scan(view, [search], 1)
         assert iou(search.layout.boxes(windows), search.layout.boxes(alone)) > 0.8

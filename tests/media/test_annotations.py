@@ -208,6 +208,16 @@ def test_an_ambiguous_table_is_refused(text, cause):
         read("t.csv")
 
 
+def test_a_spreadsheets_spaces_and_thousands_change_nothing():
+    rows = [
+        'a.jpg,100,200,500,600,"2,000",1.000,red cell',
+        "a.jpg,0,0,300,400,2000,1000,red\xa0cell",
+    ]
+    make({"a.jpg": None, "t.csv": "\n".join(["image,x0,y0,x1,y1,width,height,class", *rows])})
+    data = read("t.csv")
+    assert (data.boxes[0].tolist(), data.classes) == ([BOXES["a"][0], *BOXES["b"]], ["red cell"])
+
+
 def test_a_column_that_may_hold_classes_is_pointed_out():
     with pytest.warns(UserWarning, match="no column named class.*species"):
         assert rc.read_boxes(table("image,species,x0,y0,x1,y1", lambda *b: b)).classes == [""]

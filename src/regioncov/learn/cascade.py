@@ -18,7 +18,7 @@ from .windows import SIDE, Layout, Search, View, Windows, scan
 # Stored detectors depend on these, so they are constants of the format.
 TEMPERATURE = 4.0  # The stages see much the same evidence, so the sum of their odds is too sure.
 SPARE = 16  # A scan keeps this many times the candidates, so that few crowds need a second.
-_CROWDED = 0.02  # If this share of the weaker half of the candidates pass, more are judged.
+_CROWDED = 0.08  # If this share of the weaker half of the candidates pass, more are judged.
 _MOST_CANDIDATES = 20_000
 _FINEST = 0.4  # Pixels between samples.
 _PER_OCTAVE = 4
@@ -73,10 +73,7 @@ class Cascade:
             return Search(self.layout, self.filters, self.sizes.spacings_at(scales), 0 * scales)
         spacings = self.sizes.spacings(self.layout, picture)
         priors = self.sizes.priors(spacings, self.refiner.size_spread)
-        # Far above the usual size every other step is enough, since regression corrects the box.
-        far_above = (priors == -_SIZE_PENALTY) & (spacings * STRIDE * SIDE > self.sizes.median)
-        skipped = far_above & (np.rint(_PER_OCTAVE * np.log2(spacings / _FINEST)) % 2 == 1)
-        return Search(self.layout, self.filters, spacings[~skipped], priors[~skipped])
+        return Search(self.layout, self.filters, spacings, priors)
 
     def detections(
         self, view: View, search: Search, peaks: tuple[Windows, Floats], count: int
@@ -107,16 +104,16 @@ class Cascade:
             pooled = pooled_cells(self.layout.cells_by_kind(view, windows), windows.kinds)
             moved, own_odds = self.refiner.refine(pooled, self.layout.boxes(windows))
             boxes, odds = np.vstack([boxes, moved]), np.append(odds, peaks[1][new] + own_odds)
-            if not is_crowded(odds, count):
+            if not is_crowded(odds, count, _CROWDED):
                 return boxes, odds
             count *= 2
 
 
-def is_crowded(odds: Floats, count: int) -> bool:
+def is_crowded(odds: Floats, count: int, least_share: float) -> bool:
     """Whether more than the `count` best peaks, which have these odds, are worth judging."""
     if len(odds) < count or count > _MOST_CANDIDATES:
         return False
-    return bool(np.mean(odds[count // 2 :] > 0) >= _CROWDED)
+    return bool(np.mean(odds[count // 2 :] > 0) >= least_share)
 
 
 def strip_inputs(view: View, layout: Layout, windows: Windows) -> Singles:

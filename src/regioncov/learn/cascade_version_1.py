@@ -13,7 +13,7 @@ from .perceptron import Perceptron
 from .windows import Layout, Search, View, scan
 
 _MAX_OVERLAP = 0.3  # Of the smaller window. With more, two are the same object.
-_GROWTH = 4
+_CROWDED, _GROWTH = 0.02, 4  # If this share of the weaker candidates pass, more are judged.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Version1Cascade:
         while True:
             [(windows, responses)] = scan(view, [search], count)
             odds = responses + self.strips.odds(strip_inputs(view, self.layout, windows))
-            if not is_crowded(odds, count):
+            if not is_crowded(odds, count, _CROWDED):
                 break
             count *= _GROWTH
         order = np.argsort(-odds, kind="stable")

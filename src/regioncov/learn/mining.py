@@ -22,6 +22,7 @@ _MOST_COPIES = 200  # Of one object.
 _JITTER = np.array([0.6, 0.6, 0.05, math.radians(3)])
 _WIDE_JITTER = np.array([1.8, 1.8, 0.18, math.radians(3)])
 _PEAKS_AN_OBJECT = 40  # At neighbouring sizes and shapes.
+_MOST_PEAKS = 8000  # Each is compared with every object in the picture.
 _UNMINED_SIZES = 2  # The finest are below any in training, and would be half of the work.
 _GAINS, _GREY_SHARE, _LIGHTS = (0.4, 1.3), 0.2, 6
 
@@ -80,7 +81,8 @@ class Miner:
         spacings = self.sizes.spacings(self.layout, labelled.pyramid.picture)[_UNMINED_SIZES:]
         priors = self.sizes.priors(spacings, self.size_spread)
         count = max(_BACKGROUND // pictures, 2)
-        wanted = count + _PEAKS_AN_OBJECT * np.count_nonzero(labelled.codes == self.code)
+        objects = np.count_nonzero(labelled.codes == self.code)
+        wanted = count + min(_PEAKS_AN_OBJECT * objects, _MOST_PEAKS)
         [(peaks, _)] = scan(view, [Search(self.layout, filters, spacings, priors)], int(wanted))
         alarms = np.flatnonzero(self._is_background(labelled, peaks))[:count]
         found = np.flatnonzero(self._nearest(labelled, peaks)[0] >= BACKGROUND_IOU)

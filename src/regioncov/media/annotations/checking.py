@@ -62,6 +62,11 @@ def some_of(items: Sequence[object], separator: str = ", ") -> str:
     return separator.join([*map(str, items[:_SHOWN]), *more])
 
 
+def plain_name(text: str) -> str:
+    """One spelling for names that look the same."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
 def are_shares(entries: list[Entry]) -> bool:
     ends = [max(label.box) for entry in entries for label in entry.labels]
     return bool(ends) and max(ends) < SHARE_LIMIT
@@ -174,7 +179,7 @@ def _sound_labels(
                 faults.append(f"{label.where}: {fault}")
                 empty += fault.endswith("is empty.")
             else:
-                name = unicodedata.normalize("NFC", label.name.strip())
+                name = plain_name(label.name)
                 kept[-1].append(label._replace(box=(x0, y0, x1, y1), name=name))
     total = len(faults) + sum(map(len, kept))
     if len(faults) - empty > _MISPLACED * total or empty > total / 2:

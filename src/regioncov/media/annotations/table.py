@@ -10,7 +10,7 @@ from ...runtime.arrays import Floats
 from ..csv_writer import text_of_cell
 from ..reading import image_size
 from ..tables import Box, Column, Row, box_columns, number, read_boxes
-from .checking import Draft, Entry, Label, Size, are_shares, some_of
+from .checking import Draft, Entry, Label, Size, are_shares, plain_name, some_of
 from .folder import SPLITS, SetFolder
 
 _CLASS_COLUMNS = ("class", "label", "category", "classname", "labelname", "categoryname")
@@ -36,7 +36,7 @@ def read_tables(folder: SetFolder, files: list[Path]) -> Draft:
             grouped[row.pictures[0].resolve()].append(row)
         split = folder.split_of(path, by_name=True)
         entries = [_entry(group, column, split, path) for group in grouped.values()]
-        _state_sizes(entries, list(grouped.values()))
+        _state_sizes(entries, list(grouped.values()), path)
         if box_columns(rows[0].cells)[0] == "x":
             _settle_anchor(entries, path, draft.notes)
         draft.entries += entries
@@ -81,20 +81,22 @@ def _entry(rows: list[Row], column: str, usual_split: str, path: Path) -> Entry:
             name = re.sub(r"^(\d+)[.,]0+$", r"\1", text_of_cell(row.cells.get(column, "")))
             labels.append(Label(box, name, "optional" in row.flags, f"{path}, line {row.line}"))
     where = f"{path}, line {rows[0].line}"
-    written = {row.cells.get("split", "").lower() for row in rows} - {""}
+    written = {plain_name(row.cells.get("split", "")).lower() for row in rows} - {""}
     splits = {SPLITS.get(name, name) for name in written}
     if len(splits) > 1:
         raise ValueError(f"{where}: the picture is in the splits {' and '.join(sorted(splits))}.")
     return Entry(rows[0].pictures[0], where, labels, splits.pop() if splits else usual_split)
 
 
-def _state_sizes(entries: list[Entry], groups: list[list[Row]]) -> None:
+def _state_sizes(entries: list[Entry], groups: list[list[Row]], path: Path) -> None:
     """Beside a box's corners, width and height may be the picture's, or only repeat the box's."""
     names = groups[0][0].cells
     spare = names.keys() - box_columns(names)
     if not (pair := next((pair for pair in _SIZE_COLUMNS if spare.issuperset(pair)), None)):
         return
-    stated = [[(_size(row, pair), row.boxes[0]) for row in rows if row.boxes[0]] for rows in groups]
+    stated = [
+        [(_size(row, pair, path), row.boxes[0]) for row in rows if row.boxes[0]] for rows in groups
+    ]
     constant = all(len({size for size, _ in part}) <= 1 for part in stated)
     repeats = all(_has_size(box, size) for part in stated for size, box in part)
     if constant and not repeats:
@@ -102,11 +104,13 @@ def _state_sizes(entries: list[Entry], groups: list[list[Row]]) -> None:
             entry.stated_size = part[0][0] if part else (0, 0)
 
 
-def _size(row: Row, pair: tuple[str, str]) -> Size:
+def _size(row: Row, pair: tuple[str, str], path: Path) -> Size:
+    # A picture's size is whole, so a mark before three digits groups thousands.
+    texts = [re.sub(r"^([1-9]\d?)[.,](\d{3})$", r"\1\2", row.cells[name]) or "0" for name in pair]
     try:
-        width, height = (round(number(row.cells[name], name, "")) for name in pair)
-    except ValueError:
-        return 0, 0
+        width, height = (round(number(*cell)) for cell in zip(texts, pair, strict=True))
+    except ValueError as error:
+        raise ValueError(f"{path}, line {row.line}: {error}") from None
     return width, height
 
 
