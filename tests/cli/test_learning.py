@@ -45,7 +45,9 @@ def test_a_table_of_boxes_trains_a_detector_that_draws(run):
         Image.fromarray(picture).save(f"{seed}.png")
         lines += [";".join(map(str, [f"{seed}.png", *box])) for box in boxes if seed < 6]
     Path("boxes.csv").write_text("\r\n".join(lines), "utf-8-sig")
-    assert "12 boxes in 7 pictures" in run("train", "boxes.csv", "--out", "model").stdout
+    printed = run("train", "boxes.csv", "--out", "model").stdout
+    assert "12 boxes in 7 pictures" in printed
+    assert "Average precision at IoU 0.5: 1.000, on 2 objects in 1 pictures" in printed
     result = run("predict", "model", "6.png", "other.png", "--csv", "--out", "drawn")
     found = [list(map(float, row[1:5])) for row in list(csv.reader(result.stdout.splitlines()))[1:]]
     assert iou(sorted(found), boxes).min() > 0.7
