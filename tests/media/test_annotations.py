@@ -192,6 +192,7 @@ def test_every_form_of_table_gives_the_same_boxes(header, row):
     [
         ("image,x,y,w,h\na.jpg,0.4,0.4,0.2,0.2", "corner or its centre"),
         ("image,x,y,w,h\na.jpg,180,50,40,40", "corner or its centre"),
+        ("image;x;y;w;h\na.jpg;1.100;20;40;40", "line 2: x is 1.100.*decimals or thousands"),
         ("image,x0,y0,x1,y1\na.jpg,100,50,20,20", "line 2: .*not x, y, w, h"),
         ("image,x0,y0,x1,y1\na.jpg,300,150,380,190", "outside its picture"),
         ("image,x1,y1,x2,y2,x3,y3,x4,y4\na.jpg,1,1,9,5,9,9,1,9", "no column x0"),
@@ -216,6 +217,21 @@ def test_a_spreadsheets_spaces_and_thousands_change_nothing():
     make({"a.jpg": None, "t.csv": "\n".join(["image,x0,y0,x1,y1,width,height,class", *rows])})
     data = read("t.csv")
     assert (data.boxes[0].tolist(), data.classes) == ([BOXES["a"][0], *BOXES["b"]], ["red cell"])
+
+
+def test_a_blank_size_leaves_the_others_in_force():
+    text = "image,x0,y0,x1,y1,width,height\na.jpg,5,10,25,30,,\na.jpg,60,15,100,50,100,50"
+    make({"a.jpg": None, "t.csv": text})
+    assert read("t.csv").boxes[0].tolist() == BOXES["a"]
+
+
+@pytest.mark.parametrize(
+    ("row", "box"),
+    [("10.000;20.000;40.000;40.000", [10, 20, 50, 60]), ("0,125;0;0,875;1,000", [25, 0, 200, 100])],
+)
+def test_three_decimals_are_not_taken_for_thousands(row, box):
+    make({"a.jpg": None, "t.csv": f"image;left;top;w;h\na.jpg;{row}"})
+    assert read("t.csv").boxes[0].tolist() == [box]
 
 
 def test_a_column_that_may_hold_classes_is_pointed_out():

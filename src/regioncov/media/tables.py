@@ -89,6 +89,8 @@ def read_boxes(
     columns = [replace(c, corners=form) if c.corners == CORNERS else c for c in columns]
     numbers = [cells.get(name, "") for _, cells in records for c in columns for name in c.corners]
     decimal = _decimal_marks(numbers)
+    if not decimal and form != CORNERS:
+        _refuse_grouping_points(records, form, path)
     sizes: dict[Path, tuple[int, int]] = {}
     rows, faults = [], []
     for line, cells in records:
@@ -126,6 +128,27 @@ def read_numbered_boxes(path: Path, names: Sequence[str]) -> Iterator[tuple[int,
                 yield line, [number(cells[name], name, decimal) for name in names], box
         except ValueError as error:
             raise ValueError(f"{path}, line {line}: {error}") from None
+
+
+def _decimal_marks(numbers: list[str]) -> set[str]:
+    """The marks that some cell shows to be decimal, for those like 1,234 that could be either."""
+    pattern = r"[.,](?=(?:\d{1,2}|\d{4,})$)|(?<=^0)[.,]"
+    return {mark for text in numbers for mark in re.findall(pattern, text)}
+
+
+def _refuse_grouping_points(
+    records: list[tuple[int, dict[str, str]]], form: tuple[str, ...], path: Path
+) -> None:
+    """Among whole numbers 1.200 may be 1200, and as a box's place 1.2 would pass unnoticed."""
+    cells = [(line, name, row.get(name, "")) for line, row in records for name in form]
+    pointed = [cell for cell in cells if "." in cell[2]]
+    could_group = all(re.fullmatch(r"[1-9]\d?\.\d{3}", text) for *_, text in pointed)
+    if pointed and could_group and any(text.isdigit() for *_, text in cells):
+        line, name, text = pointed[0]
+        raise ValueError(
+            f"{path}, line {line}: {name} is {text}, where the point could mark decimals or "
+            "thousands. Write the numbers without grouping, or with another count of decimals."
+        )
 
 
 def box_columns(names: Collection[str]) -> tuple[str, ...]:
@@ -277,8 +300,3 @@ def number(text: str, name: str, decimal: Collection[str] = ".") -> float:
     if not _PLAIN.fullmatch(digits) or not math.isfinite(value := float(digits.replace(",", "."))):
         raise ValueError(f"{name} is {text!r}, not a number." if text else f"{name} is empty.")
     return value
-
-
-def _decimal_marks(numbers: list[str]) -> set[str]:
-    """The marks that some cell shows to be decimal, for those like 1,234 that could be either."""
-    return {mark for text in numbers for mark in re.findall(r"[.,](?=(?:\d{1,2}|\d{4,})$)", text)}

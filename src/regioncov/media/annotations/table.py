@@ -97,6 +97,7 @@ def _state_sizes(entries: list[Entry], groups: list[list[Row]], path: Path) -> N
     stated = [
         [(_size(row, pair, path), row.boxes[0]) for row in rows if row.boxes[0]] for rows in groups
     ]
+    stated = [[(size, box) for size, box in part if min(size) > 0] for part in stated]
     constant = all(len({size for size, _ in part}) <= 1 for part in stated)
     repeats = all(_has_size(box, size) for part in stated for size, box in part)
     if constant and not repeats:
