@@ -36,6 +36,11 @@ WEIGHTS = Path(semantic.__file__).with_name("weights.json")
 FOLDS, DECIMALS = 5, 3
 WRONG_IOU, RIGHT_IOU = 0.35, 0.65  # Between them a box is partly right, so that the better wins.
 UNUSED = {"same": set(), "alike": {"colour difference", "colour clash"}}
+COVARIANCES = {
+    "distance from the example",
+    "distance from the picture",
+    "cosine of the covariances",
+}
 
 
 class Search(NamedTuple):
@@ -125,6 +130,8 @@ def main():
         own = [search for search in searches if question in search.truths]
         weights[question] = fit(own, question, unused)
         cross_validate(f"{question}: each object held out", own, question, unused)
+        if question == "same":
+            cross_validate("same, without the evidence of covariances", own, question, COVARIANCES)
     WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n", "utf-8")
 
 
