@@ -13,7 +13,7 @@ from regioncov.learn import Detector
 from regioncov.media.boxes import iou
 
 from .inputs import mosaic
-from .measuring import duration, save_figure, seconds
+from .measuring import cpu_seconds, duration, save_figure
 
 NEEDS_DATA = True
 
@@ -43,15 +43,14 @@ def run(data):
     table = rc.read_boxes(data / "plates/boxes.csv")
     pictures, boxes = list(map(rc.read_image, table.images)), np.array(table.boxes)
     results = {name: [] for name in CHANGES}
-    with rc.threads(2):
-        for train, test in KFold(5, shuffle=True, random_state=1).split(pictures):
-            started = time.perf_counter()
-            detector = Detector().fit([pictures[i] for i in train], boxes[train])
-            training = time.perf_counter() - started
-            for name, change in CHANGES.items():
-                for picture, box in (change(pictures[i], boxes[i, 0]) for i in test):
-                    found = detector.find(picture, threshold=0)
-                    results[name].append((found.score, iou(found.xyxy, box) >= 0.5))
+    for train, test in KFold(5, shuffle=True, random_state=1).split(pictures):
+        started = time.process_time()
+        detector = Detector().fit([pictures[i] for i in train], boxes[train])
+        training = time.process_time() - started
+        for name, change in CHANGES.items():
+            for picture, box in (change(pictures[i], boxes[i, 0]) for i in test):
+                found = detector.find(picture, threshold=0)
+                results[name].append((found.score, iou(found.xyxy, box) >= 0.5))
     axes = Figure((5.6, 3.8)).subplots()
     print("| Pictures | Top box right | Found by default | False alarms a picture |")
     for name, searches in results.items():
@@ -71,7 +70,7 @@ def run(data):
     axes.legend(loc="lower right")
     axes.grid(alpha=0.3)
     save_figure(axes.figure, "plates-roc.png")
-    print(f"| Training on {len(train)} pictures, two threads | {duration(training)} |")
+    print(f"| Training on {len(train)} pictures | {duration(training)} |")
     for size in ((1280, 720), (4000, 3000)):
-        taken = seconds(functools.partial(detector.find, mosaic(*size)))
+        taken = cpu_seconds(functools.partial(detector.find, mosaic(*size)))
         print(f"| Scanning {size[0]} x {size[1]} | {duration(taken)} |")

@@ -21,6 +21,16 @@ def seconds(function, budget=1.0):
     return min(times)
 
 
+def cpu_seconds(function):
+    """The best of three runs, of which the first may compile."""
+    times = []
+    for _ in range(3):
+        started = time.process_time()
+        function()
+        times.append(time.process_time() - started)
+    return min(times)
+
+
 def duration(value):
     unit, name = next(
         pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "us"), (0, "ns")] if value >= pair[0]

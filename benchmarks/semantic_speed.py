@@ -10,19 +10,9 @@ import regioncov as rc
 from regioncov.matching.semantic.network import PATCH
 
 from .inputs import mosaic
-from .measuring import duration, report_search_memory
+from .measuring import cpu_seconds, duration, report_search_memory
 
 NEEDS_SEMANTIC = True
-
-
-def cpu_seconds(function):
-    """The best of three runs, of which the first may compile."""
-    times = []
-    for _ in range(3):
-        started = time.process_time()
-        function()
-        times.append(time.process_time() - started)
-    return min(times)
 
 
 def run(_):
