@@ -81,9 +81,9 @@ class Miner:
         spacings = self.sizes.spacings(self.layout, labelled.pyramid.picture)[_UNMINED_SIZES:]
         priors = self.sizes.priors(spacings, self.size_spread)
         count = max(_BACKGROUND // pictures, 2)
-        objects = np.count_nonzero(labelled.codes == self.code)
+        objects = int(np.count_nonzero(labelled.codes == self.code))
         wanted = count + min(_PEAKS_AN_OBJECT * objects, _MOST_PEAKS)
-        [(peaks, _)] = scan(view, [Search(self.layout, filters, spacings, priors)], int(wanted))
+        [(peaks, _)] = scan(view, [Search(self.layout, filters, spacings, priors)], wanted)
         alarms = np.flatnonzero(self._is_background(labelled, peaks))[:count]
         found = np.flatnonzero(self._nearest(labelled, peaks)[0] >= BACKGROUND_IOU)
         found = labelled.random.permutation(found)[: max(_FOUND // pictures, 2)]
