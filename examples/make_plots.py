@@ -4,14 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import skimage.data
+import skimage.filters
+import skimage.morphology
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
+from scipy import ndimage
 
 import regioncov as rc
 from regioncov.cells.descriptor import CELL, STRIDE, cell_maps, project
 from regioncov.cells.sampling import blur_at, upright_poses
-from regioncov.learn import ImageClassifier
+from regioncov.learn import Detector, ImageClassifier
 
 DOCS = Path(__file__).parents[1] / "docs"
 COFFEE = skimage.data.coffee()
@@ -141,6 +144,37 @@ def classified():
     save(figure, "classified.jpg")
 
 
+def detected():
+    """Trained on the upper coins, which their edges label, and tried on the lower ones."""
+    known, new = np.split(coins := skimage.data.coins(), [153])
+    edges = ndimage.binary_closing(skimage.filters.sobel(coins) > 0.06)
+    solid = ndimage.binary_opening(ndimage.binary_fill_holes(edges), skimage.morphology.disk(9))
+    parts = ndimage.find_objects(ndimage.label(solid[: len(known)])[0])
+    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in parts]
+    found = Detector().fit([known], [boxes]).find(new)
+    figure = canvas(10, 2.4)
+    panels = [(known, "Training", boxes), (new, "Detected", found.xyxy)]
+    for axes, (pixels, title, own) in zip(figure.subplots(1, 2), panels, strict=True):
+        show(axes, pixels, title)
+        for box in own:
+            outline(axes, box)
+    save(figure, "detected.jpg")
+
+
+def semantic():
+    """A cup that is mirrored, squashed and dimmed. It needs the extra `semantic`."""
+    cup, scene = crop(COFFEE, (165, 10, 420, 310)), Image.fromarray(skimage.data.rocket())
+    changed = (cup[:, ::-1] * [0.7, 0.62, 0.55]).astype(np.uint8)
+    scene.paste(Image.fromarray(changed).resize((170, 120)), (110, 250))
+    found = rc.find(cup, scene, method="semantic")
+    figure = canvas(8, 3.6)
+    left, right = figure.subplots(1, 2, width_ratios=[1, 2.4])
+    show(left, cup, "The example")
+    show(right, scene, f"Found, with a score of {found.score[0]:.2f}")
+    outline(right, found.xyxy[0])
+    save(figure, "semantic.jpg")
+
+
 def study():
     """How the distance from the original grows with three changes, for three feature sets."""
     names = ("astronaut", "chelsea", "coffee", "rocket", "hubble_deep_field", "retina")
@@ -161,5 +195,5 @@ def study():
 
 
 if __name__ == "__main__":
-    for plot in (descriptor, distances, cells, estimators, classified, study):
+    for plot in (descriptor, distances, cells, estimators, classified, detected, semantic, study):
         plot()

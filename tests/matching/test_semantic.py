@@ -67,6 +67,12 @@ def test_another_side_gets_a_box_of_its_own_shape(finder, scene):
     assert found.scale[0] == pytest.approx(0.42, abs=0.07)
 
 
+def test_the_default_matchers_changed_view_does_not_replace_the_box():
+    place = (110, 250, 280, 370)
+    picture = planted(((CUP[:, ::-1] * [0.7, 0.62, 0.55]).astype(np.uint8), place))
+    assert iou(rc.find(CUP, picture, method="semantic").xyxy[0], place) > 0.7
+
+
 def test_an_absent_object_is_refused_but_has_a_best_candidate(finder):
     picture = rc.Scene(photo("astronaut", 256))
     found, best = finder.find(picture), finder.find(picture, threshold=0)

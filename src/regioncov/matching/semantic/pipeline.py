@@ -13,6 +13,7 @@ from ...media.boxes import iou, pixel_box
 from ...media.pictures import Picture
 from ...runtime.arrays import Floats, Progress
 from ..competition import Entries, winners
+from ..default.inquiry import Inquiry
 from ..default.pipeline import DefaultMatcher
 from ..matches import Matches
 from . import settings
@@ -22,6 +23,16 @@ from .levels import levels
 from .network import load_network
 from .proposals import Survey
 from .scoring import as_matches, shipped_weights
+
+
+class RigidMatcher(DefaultMatcher):
+    """The default matcher without its changed views, whose boxes keep the example's shape."""
+
+    def _winners(self, inquiries: list[Inquiry], least: float, limit: int | None) -> Matches:
+        pairs = zip(inquiries, self.examples, strict=True)
+        every = [inquiry.entries(example.label, least) for inquiry, example in pairs]
+        rigid = [Entries(own[kept], fit[kept], kept[kept]) for own, fit, kept in every]
+        return winners(rigid, limit)
 
 
 class SemanticMatcher:
@@ -38,7 +49,7 @@ class SemanticMatcher:
     ) -> None:
         self._examples, self._alike = examples, alike
         self._model = None if model is None else os.path.abspath(model)  # noqa: PTH100
-        self._cells = DefaultMatcher(examples)
+        self._cells, self._rigid = DefaultMatcher(examples), RigidMatcher(examples)
         self.network = load_network(self._model)
         self.descriptions = [
             Description(self.network, [one for one in examples if one.label == label])
@@ -104,7 +115,8 @@ class SemanticMatcher:
             reach = settings.COPY_MARGIN * (box[2:] - box[:2]).max() * np.array([-1, -1, 1, 1])
             bounds = pixel_box(box + reach, scene, "region", clip=True)
         part = scene if bounds == (0, 0, scene.width, scene.height) else scene.cropped(bounds)
-        copies = self._cells.search(part, None, None, limit, settings.SURE_COPY, None)
+        cells = self._rigid if _has_enough(views, 1) else self._cells  # A sure view has the box.
+        copies = cells.search(part, None, None, limit, settings.SURE_COPY, None)
         copies = replace(copies, corners=copies.corners + bounds[:2])
         same = iou(copies.xyxy[:, None], views.xyxy) > settings.SAME_BOX
         doubt = (1 - copies.score) * (1 - (same * views.score).max(axis=1, initial=0))
