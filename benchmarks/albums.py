@@ -17,6 +17,7 @@ from .edits import EDITS, encoded, shrunk
 from .lookalikes import MAKERS
 
 TUNING, REPORTED = 0, 1
+SEEDS = 0, 2
 FAMILIES = 10
 
 
@@ -75,7 +76,11 @@ def album(data, half, folder, every=1):
 def _edited(data, half, folder, every):
     """Each original, and a copy of it for each edit."""
     for number, path in list(enumerate(originals(data, half)))[::every]:
-        rng, image, kind = np.random.default_rng([half, number]), read(path), _kind(path, data)
+        rng, image, kind = (
+            np.random.default_rng([SEEDS[half], number]),
+            read(path),
+            _kind(path, data),
+        )
         own = folder / f"{number}{path.suffix}"
         yield Item(shutil.copyfile(path, own), kind, str(number))
         for name, edit in EDITS.items():
@@ -88,7 +93,7 @@ def _made(data, half, folder, every):
     paths = sorted(set(originals(data, half, 999)) - set(originals(data, half)))
     photos = map(read, itertools.cycle(np.random.default_rng(half).permutation(paths)))
     for (kind, maker), family in itertools.product(MAKERS.items(), range(0, FAMILIES, every)):
-        rng = np.random.default_rng([half, family, zlib.crc32(kind.encode())])
+        rng = np.random.default_rng([SEEDS[half], family, zlib.crc32(kind.encode())])
         for number, image in enumerate(maker(rng, photos)):
             name = f"{kind}-{family}-{number}"
             yield Item(save(image, folder / name, rng), kind, name)

@@ -1,7 +1,7 @@
 """Duplicates beside pHash, ImageHash's crop-resistant hash and PDQ.
 
 Each hash gets all eight turns and mirrors of a query, and the threshold with the best F1 on these
-very pictures. The album is a quarter of that of `duplicates`, since one hash is slow.
+very pictures. The album is an eighth of that of `duplicates`, since one hash is slow.
 """
 
 import tempfile
@@ -75,7 +75,7 @@ def at_best_threshold(tables, items):
 
 def run(data):
     with tempfile.TemporaryDirectory() as folder:
-        items = albums.album(data, albums.REPORTED, Path(folder).resolve(), every=4)
+        items = albums.album(data, albums.REPORTED, Path(folder).resolve(), every=8)
         paths = [item.path for item in items]
         joined = joined_by(grouped(paths), items)
         rivals = {f.__name__: f(map(albums.read, paths)) for f in (phash, crop_resistant, pdq)}

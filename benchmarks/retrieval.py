@@ -17,12 +17,13 @@ from .copies import CHANGES, collection
 from .hashes import hamming, turned
 
 NEEDS_DATA = True
+EVERY = 4  # Of the originals is changed.
 HASHES = "phash", "dhash", "pdq"
 
 
-def bits(image):
+def bits(image, turns=8):
     """For each hash, those of each turn. The first is upright."""
-    views = turned(image.convert("L"))
+    views = turned(image.convert("L"))[:turns]
     own = [[f(view).hash.ravel() for view in views] for f in (imagehash.phash, imagehash.dhash)]
     return [*own, pdqhash.compute_dihedral(np.array(image))[0]]
 
@@ -30,10 +31,11 @@ def bits(image):
 def run(data):
     originals, distractors = collection(data.resolve())
     paths, rows = originals + distractors, []
-    stored = [np.array(part)[:, 0] for part in zip(*map(bits, map(read, paths)), strict=True)]
+    upright = (bits(read(path), turns=1) for path in paths)
+    stored = [np.array(part)[:, 0] for part in zip(*upright, strict=True)]
     with tempfile.TemporaryDirectory() as folder, rc.Index(f"{folder}/index.db") as index:
         index.add(paths)
-        for number, path in enumerate(originals):
+        for number, path in list(enumerate(originals))[::EVERY]:
             # Each original gets a third of the changes. A hash's tie counts as its share.
             rng, picture = np.random.default_rng([1, number]), np.array(read(path))
             for kind, change in list(enumerate(CHANGES.values()))[number % 3 :: 3]:

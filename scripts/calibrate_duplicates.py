@@ -23,30 +23,28 @@ from regioncov.retrieval.recipes import Recipe
 from regioncov.retrieval.sketches import sketch
 
 # Round numbers, from the units.
-START = Limits(0.5, 0.1, 5, 5, 4, 0.05, 3, 1.5, 2, 0.1, 0.2, 0.4, 0.1, 0.3, 0.4)
+START = Limits(0.1, 5, 5, 4, 0.05, 3, 1.5, 2, 0.1, 0.2, 0.4, 0.1, 0.4, 0.06)
 FACTORS = 1.07 ** np.array([0, -1, 1, -3, 3, -7, 7])
-REACH = 2  # No limit goes under its start divided by this, though nothing should hold it.
-# In missed copies. Rising, so that no one limit is forced shut early, and twice, to undo that.
-FALSE_COSTS = (1, 3, 10, 200) * 2
+REACH = 2  # No limit moves from its start by a greater factor, though nothing should hold it.
+FALSE_COSTS = (1, 3, 10, 200)
 MARGIN = 1.2  # A false pair counts if limits this much wider would let it through.
 TIGHTNESS = 3  # Missed copies that are worth a limit e times as tight.
-UNPROPOSED = 0.003  # The share of copies whose sketches may agree too little.
 
 
 def compared(items):
-    """For each proposed pair: whether it is true, its agreement, and its comparison."""
+    """For each proposed pair: whether it is true, and its comparison."""
     sketches = [sketch(Recipe().read(item.path)) for item in items]
     decoded = functools.lru_cache(12)(lambda k: Decoded(examine(items[k].path)))
     best = {}
     for edit in {item.edit for item in items}:  # Apart, so that each copy meets its own original.
         some = np.flatnonzero([item.edit in ("", edit) for item in items])
-        links = propose([sketches[k] for k in some], 1 - START.disagreement)
+        links = propose([sketches[k] for k in some])
         for (a, b), pose, agreement in zip(some[links.pairs].tolist(), *links[1:], strict=True):
             pair, pose = ((a, b), pose) if a < b else ((b, a), np.linalg.inv(pose))
             best[pair] = max(best.get(pair, (0,)), (agreement, pose), key=lambda link: link[0])
-    for (a, b), (agreement, pose) in sorted(best.items()):
+    for (a, b), (_, pose) in sorted(best.items()):
         if comparison := compare(decoded(a), decoded(b), pose):
-            yield items[a].source == items[b].source, agreement, comparison
+            yield items[a].source == items[b].source, comparison
 
 
 def errors(true, false, limits):
@@ -58,9 +56,8 @@ def errors(true, false, limits):
 
 def fitted(pairs):
     """By coordinate descent."""
-    agreements = [agreement for same, agreement, _ in pairs if same]
-    limits = START._replace(disagreement=1 - np.quantile(agreements, UNPROPOSED))
-    true, false = ([found for same, _, found in pairs if same == kind] for kind in (True, False))
+    limits = START
+    true, false = ([found for same, found in pairs if same == kind] for kind in (True, False))
     print(f"{len(true)} true pairs and {len(false)} false ones")
 
     counted = functools.cache(functools.partial(errors, true, false))
@@ -73,10 +70,12 @@ def fitted(pairs):
         before = None
         while limits != before:
             before = limits
-            for name in Limits._fields[1:]:
-                floor = getattr(START, name) / REACH
+            for name in Limits._fields:
+                least, most = getattr(START, name) / REACH, getattr(START, name) * REACH
                 values = (float(f"{factor * getattr(limits, name):.3g}") for factor in FACTORS)
-                trials = (limits._replace(**{name: value}) for value in values if value >= floor)
+                trials = (
+                    limits._replace(**{name: value}) for value in values if least <= value <= most
+                )
                 limits = min(trials, key=functools.partial(cost, false_cost))
         print("Missed, and false within the margin:", *counted(limits), flush=True)
     return limits

@@ -69,7 +69,7 @@ def copies(folder, images=None, **options):
     return [{copy.path.name: copy.differs for copy in group} for group in groups]
 
 
-@pytest.mark.parametrize("name", NAMES[:3])
+@pytest.mark.parametrize("name", NAMES)
 def test_each_edit_joins_its_original_and_is_named(folder, name):
     """All at once, so the crop is not among the original's nearest."""
     edited = {f"{word}.jpg": edit(picture(name)) for word, edit in EDITS.items()}
@@ -86,6 +86,16 @@ def test_one_layout_with_other_contents_is_no_duplicate_but_its_copy_is(folder, 
     assert [set(group) for group in copies(folder, images | {"0.jpg": family[0]})] == [
         {"0.png", "0.jpg"}
     ]
+
+
+def test_a_reduced_page_that_could_be_either_of_two_joins_neither(folder):
+    images = {}
+    for digit in "68":
+        images[f"{digit}.png"] = page = Image.new("L", (600, 600), "white")
+        lines = ["Bread and coffee for the harbour 12.50"] * 12 + [f"Total 15{digit}.00"]
+        ImageDraw.Draw(page).text((30, 30), "\n".join(lines), 0, ImageFont.load_default(10))
+    images["small.png"] = images["8.png"].resize((230, 230), Image.Resampling.BILINEAR)
+    assert not any("6.png" in group for group in copies(folder, images))
 
 
 def test_groups_do_not_chain_along_a_pan(folder):

@@ -37,7 +37,7 @@ def test_every_turn_of_a_picture_is_proposed_with_its_pose(monkeypatch, cell_siz
     ]
     turned = [tile.transpose(turn) for tile, turn in zip(tiles, Image.Transpose, strict=False)]
     images = [np.asarray(image) for image in tiles + turned]
-    links = proposals.propose([sketch(Picture(image)) for image in images], 0.5)
+    links = proposals.propose([sketch(Picture(image)) for image in images])
     assert {tuple(sorted(pair)) for pair in links.pairs.tolist()} == {(k, 81 + k) for k in range(7)}
     for (first, second), pose in zip(links.pairs, links.poses, strict=True):
         x, y, _ = (48 * pose @ [5.5 / 48, 20.5 / 48, 1]).astype(int)

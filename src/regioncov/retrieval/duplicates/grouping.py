@@ -67,7 +67,7 @@ def find_copies(
             number * len(paths) + done * len(paths) // total, 2 * len(paths)
         )
 
-    links = propose(sketches, 1 - LIMITS.disagreement, half(0))
+    links = propose(sketches, half(0))
     groups = _verified(paths, links, allowed, half(1))
     return sorted(groups, key=lambda copies: min(copy.path for copy in copies))
 
@@ -111,12 +111,33 @@ class _Cluster:
         """A copy of a copy that is no copy of the keeper goes round again with the like."""
         while len(pictures) > 1:
             left: list[int] = []
-            for keeper, members in self._gathered(pictures).items():
+            gathered = self._gathered(pictures)
+            keepers = {
+                k: keeper for keeper, members in gathered.items() for k in (keeper, *members)
+            }
+            for keeper, members in gathered.items():
                 words = {k: self._judge(k, keeper, pose).words[1] for k, pose in members.items()}
                 left += [k for k, differs in words.items() if not differs]
-                if copies := [self._copy(k, differs) for k, differs in words.items() if differs]:
+                copies = [
+                    self._copy(k, differs)
+                    for k, differs in words.items()
+                    if differs and not ("smaller" in differs and self._is_ambiguous(k, keepers))
+                ]
+                if copies:
                     yield [self._copy(keeper, []), *sorted(copies)]
             pictures = left
+
+    def _is_ambiguous(self, picture: int, keepers: dict[int, int]) -> bool:
+        """Whether it is a page so reduced that it also passes for a copy of a different one."""
+        own, links = keepers[picture], self._neighbours
+        poses = {k: pose for k, pose in links[picture].items() if keepers.get(k) == k != own}
+        if own in links[picture]:
+            onward = ((k, pose @ links[picture][own]) for k, pose in links[own].items())
+            poses = {k: pose for k, pose in onward if keepers.get(k) == k} | poses
+        return any(
+            self._judge(picture, k, pose).words[1] and self._decoded(k).printed > LIMITS.printed
+            for k, pose in poses.items()
+        )
 
     def _gathered(self, pictures: list[int]) -> dict[int, dict[int, Floats]]:
         """Each keeper's likely copies, with the pose from each to it."""
@@ -126,14 +147,16 @@ class _Cluster:
         def to_keeper(picture: int) -> Floats:
             return members[keepers[picture]].get(picture, np.eye(3))
 
-        for picture in self._connected_order(pictures):
-            members[picture], keepers[picture] = {}, picture
+        # Twice: a picture that one keeper refused may suit the better one that came later.
+        for picture in 2 * list(self._connected_order(pictures)):
+            if picture not in keepers:
+                members[picture], keepers[picture] = {}, picture
             for other, pose in reversed(self._neighbours[picture].items()):
                 if other not in keepers or keepers[other] == keepers[picture]:
                     continue
                 pair = keepers[other], keepers[picture]
                 rough = to_keeper(picture) @ np.linalg.inv(to_keeper(other) @ pose)
-                verdict = self._judge(*pair, rough)
+                verdict = self._judge(*pair, self._neighbours[pair[0]].get(pair[1], rough))
                 if (kept := self._kept(pair, verdict)) is None:
                     continue
                 winner, loser = pair[kept], pair[1 - kept]

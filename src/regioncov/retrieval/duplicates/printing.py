@@ -12,6 +12,7 @@ _TALLEST = 0.08  # Of the longer side: a line of print.
 _CLEAN_STEP = 3  # Pixels from one blank to the next at the edge of a panel.
 _RIM = 0.02  # Of the side. A line there is a frame.
 _LONGEST = 1400  # Pixels. In a larger scan, edges are too soft.
+_SIDEWAYS = 0.5  # The weight of upright strokes, which are more often masts or trees than print.
 _LINES = 64  # That are examined each way.
 
 
@@ -19,7 +20,7 @@ def print_share(image: Image.Image) -> float:
     """From 0 to 1. Print may run either way, since a copy may be turned."""
     grey = np.array(image.reduce(1 + max(image.size) // _LONGEST))
     tallest = max(int(_TALLEST * max(grey.shape)), 6)
-    return max(_scan(grey, tallest), _scan(grey.T, tallest))
+    return max(_scan(grey, tallest), _SIDEWAYS * _scan(grey.T, tallest))
 
 
 @inline

@@ -37,6 +37,7 @@ _FARTHEST_KEY = 0.5  # Squared, between unit vectors: a correlation of 0.75.
 _CELL_SIZE, _PROBES = 400, 8  # Keys in a cell of the inverted file, and cells that a query visits.
 _PICTURES_AT_ONCE, _ROWS_AT_ONCE = 1024, 512
 _STEPS = 5
+_LEAST_AGREEMENT = 0.5  # Of two sketches' edges. Different photographs hardly ever reach it.
 _HOPELESS = 0.3  # An agreement, after one step, that further steps do not redeem.
 _SCAN = 16
 
@@ -58,9 +59,7 @@ class _Candidates(NamedTuple):
     distance: Singles
 
 
-def propose(
-    sketches: Sequence[Array], least_agreement: float, progress: Progress | None = None
-) -> Links:
+def propose(sketches: Sequence[Array], progress: Progress | None = None) -> Links:
     """Link each picture to its nearest few, and to those with the very same sketch."""
     pixels = np.concatenate([views["pixels"] for views in sketches])
     frames = onto(np.concatenate([views["box"] for views in sketches]))
@@ -86,7 +85,7 @@ def propose(
         )
         poses, agreement = align(pixels, pixels, pairs, rough, _STEPS, _HOPELESS)
         poses = frames[view] @ poses @ np.linalg.inv(frames[key])
-        return [part[agreement >= least_agreement] for part in (owners[pairs], poses, agreement)]
+        return [part[agreement >= _LEAST_AGREEMENT] for part in (owners[pairs], poses, agreement)]
 
     lists = []
     for found in imap(nearest, batches):

@@ -20,13 +20,11 @@ _BLANK, _BORDER, _CAPTION, _CONTENT = "blank", "border", "caption", "content"
 
 
 class Limits(NamedTuple):
-    """The most that a copy may differ by, in the units of `Differences`, `Band` and `Links`.
+    """The most that a copy may differ by, in the units of `Differences` and `Band`.
 
     `scripts/calibrate_duplicates.py` chooses them.
     """
 
-    disagreement: float
-    """Of two sketches, for their files to be compared at all."""
     usual: float
     tone: float
     tint: float
@@ -48,7 +46,7 @@ class Limits(NamedTuple):
     mark_height: float
     """One over a band's elongation, so that someone who walks into a scene is no mark."""
     mark_stroke: float
-    """Likewise, one over its strokes."""
+    """Likewise, one over the strokes in its whole length."""
 
 
 LIMITS = Limits(**json.loads((resources.files(__package__) / "limits.json").read_text()))
@@ -57,7 +55,11 @@ LIMITS = Limits(**json.loads((resources.files(__package__) / "limits.json").read
 def stands_in(comparison: Comparison, kept: int, limits: Limits = LIMITS) -> bool:
     """Whether picture `kept`, 0 or 1, shows all that the other does, less a mark."""
     found, own, other = comparison.differences, *comparison.extents[:: 1 - 2 * kept]
-    document, marked = own.printed > limits.printed, _is_marked(comparison, kept, limits)
+    # Grain hides a scan's print, which shows again in a reduced copy.
+    document = (
+        own.printed * max(own.printed, other.printed * (not other.strips)) > limits.printed**2
+    )
+    marked = _is_marked(comparison, kept, limits)
     own_strips, strips = (_strips(comparison, k, limits) for k in (kept, 1 - kept))
     return (
         found.usual <= (limits.print_usual if document else limits.usual)
@@ -137,7 +139,7 @@ def _only_lettered(found: Differences, kept: int, limits: Limits) -> bool:
             band.own_edges[kept] <= limits.mark_covers
             and band.own_text[kept] <= limits.mark_erases
             and band.elongation * limits.mark_height >= 1
-            and band.strokes * limits.mark_stroke >= 1
+            and band.strokes * band.elongation * limits.mark_stroke >= 1
         )
 
     few = bool(found.bands) and found.stray_peak <= limits.peak and found.area <= limits.mark_area
