@@ -31,6 +31,7 @@ nav:
       - Conventions and limits: conventions.md
       - File formats: formats.md
       - Architecture: architecture.md
+      - Refitting: refitting.md
 
 theme:
   font: false  # The pages ask no other host for anything.

@@ -44,7 +44,7 @@ SUITES = [
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; the default is all")
-parser.add_argument("--data", type=Path, help="the data folder; see docs/benchmarks.md")
+parser.add_argument("--data", type=Path, help="the data folder; see docs/datasets.md")
 arguments = parser.parse_args()
 if unknown := set(arguments.suites) - set(SUITES):
     parser.error(f"unknown suites: {', '.join(unknown)}")

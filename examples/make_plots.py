@@ -1,5 +1,6 @@
 """Make the Matplotlib figures in the docs, from CC0 and public-domain photographs."""
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -144,6 +145,23 @@ def classified():
     save(figure, "classified.jpg")
 
 
+def searched():
+    """The nearest images to a rotated, cropped and dimmed copy."""
+    names = ("astronaut", "chelsea", "coffee", "rocket", "hubble_deep_field", "retina", "brick")
+    rotated = Image.fromarray(skimage.data.chelsea()).rotate(25).crop((90, 50, 360, 250))
+    query = (np.array(rotated) * 0.8).astype(np.uint8)
+    figure = canvas(10, 2)
+    panels = figure.subplots(1, 5)
+    show(panels[0], query, "The query")
+    with tempfile.TemporaryDirectory() as folder, rc.Index(f"{folder}/photos.db") as index:
+        for name in names:
+            Image.fromarray(getattr(skimage.data, name)()).save(f"{folder}/{name}.jpg")
+        index.add(folder)
+        for axes, hit in zip(panels[1:], index.search(query, k=4), strict=True):
+            show(axes, rc.read_image(hit.path), f"Distance {hit.distance:.2f}")
+    save(figure, "searched.jpg")
+
+
 def detected():
     """Trained on the upper coins, which their edges label, and tried on the lower ones."""
     known, new = np.split(coins := skimage.data.coins(), [153])
@@ -195,5 +213,7 @@ def study():
 
 
 if __name__ == "__main__":
-    for plot in (descriptor, distances, cells, estimators, classified, detected, semantic, study):
+    for plot in (descriptor, distances, cells, estimators, study):
+        plot()
+    for plot in (searched, classified, detected, semantic):
         plot()

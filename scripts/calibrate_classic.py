@@ -54,7 +54,7 @@ def calibrated(result, setting):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder; see docs/benchmarks.md")
+    parser.add_argument("data", type=Path, help="the data folder; see docs/datasets.md")
     parser.add_argument("--out", type=Path, help="a folder for progress, and for the evaluation")
     arguments = parser.parse_args()
     result = searches(arguments.data, arguments.out)

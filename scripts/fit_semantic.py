@@ -116,7 +116,7 @@ def cross_validate(title, searches, question, unused):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m scripts.fit_semantic", description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder; see docs/benchmarks.md")
+    parser.add_argument("data", type=Path, help="the data folder; see docs/datasets.md")
     parser.add_argument("--keep", type=Path, help="keep the searches in this file, or reuse it")
     arguments = parser.parse_args()
     if arguments.keep and arguments.keep.exists():

@@ -86,6 +86,16 @@ def test_each_animal_keeps_its_track():
     assert recipe.travelled == pytest.approx([198, 198], rel=0.05)
 
 
+def test_only_the_lesser_copies_leave_the_library():
+    kept = {"trip/cat.png": photo("chelsea"), "cup.png": photo("coffee"), "crew.jpg": photo()}
+    moved = {"sent/cat.jpg": photo("chelsea", 300), "trip/cup.jpg": photo("coffee", 400)}
+    for name, pixels in (kept | moved).items():
+        save(pixels, f"photos/{name}")
+    run("Tidy a photo library")
+    for folder, names in (("photos", kept), ("duplicates", moved)):
+        assert set(Path(folder).rglob("*.*")) == {Path(folder, name) for name in names}
+
+
 def test_supervision_takes_named_matches():
     boxes = {"cup": (170, 20, 410, 200), "spoon": (312, 215, 412, 335)}
     save(photo("coffee"), "shelf.jpg")
