@@ -187,3 +187,10 @@ def test_a_target_that_returns_on_its_side_is_picked_up():
     seen = follow(before + after)[-1]
     assert seen.found
     assert iou(seen.xyxy, after[-1][1]) > 0.6
+
+
+def test_a_target_that_spins_faster_than_one_step_of_the_search_is_kept():
+    ground, target = actors("rocket")
+    angles = np.minimum(2 * np.arange(30), 18).cumsum()
+    clip = [rendered(ground, target, np.array([120, 110]), angle=angle) for angle in angles]
+    assert min(one.score for one in follow(clip)) > 0.9

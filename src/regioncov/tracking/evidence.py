@@ -15,6 +15,7 @@ _FIRST_RESPONSE = 0.6  # Of the filter's response to its own lesson, that the ne
 _FIRST_LIKENESS = 0.8  # Of one frame to the next, until it has been measured.
 _FAST, _SLOW = 0.2, 0.02  # Rates of the running means.
 _WORST_FADES = 0.005  # A frame.
+_OLDEST = 500  # Frames. No fitted video is longer, and age must not come to outweigh all else.
 _LEAST_RISK = 0.01
 _CRAWL = 0.02  # Sides a frame. Slower movement cannot be told from none.
 _GROUND, _HOLE = 12, slice(3, 9)  # Samples across the surroundings, and those on the target.
@@ -63,7 +64,7 @@ class History:
             "fixed to the ground": self._stillness,
             "recent doubt": math.log(self._risk + _LEAST_RISK),
             "worst doubt": math.log(self._worst + _LEAST_RISK),
-            "age": math.log1p(self._frames),
+            "age": math.log1p(min(self._frames, _OLDEST)),
         }
 
     def add_looks(self, window: Window, peak: Peak, patch: Singles, trust: float) -> None:

@@ -133,6 +133,8 @@ class Follower:
         responses = np.einsum("nijk,ijk->n", cells, taps)
         here = responses[0] + settings.STIFFNESS
         size, turn, stretch = parabola_peak(responses[1::2], here, responses[2::2]).tolist()
+        # What the filter hardly knows has changed in some other way than size.
+        size *= min(max(float(responses.max()), 0) / settings.GOOD_FIT, 1)
         turn = settings.TURN_STEP * settings.TURN_GAIN * turn
         return pose._replace(
             spacing=pose.spacing * settings.SCALE_STEP ** (settings.SCALE_GAIN * size),

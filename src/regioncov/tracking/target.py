@@ -53,7 +53,8 @@ class Target:
         self._outline, self._motion = Outline(window, box), Motion(self.side)
         self._search = Search(frame.picture, box, pose)
         self.sighting = Sighting(box, 1.0, True)
-        self._step = np.zeros(2)
+        self._step, self._spin = np.zeros(2), 0.0
+        """Pixels and radians a frame."""
         self._camera, self._panned = np.zeros(2), np.zeros(2)
         """How the background moved into this frame, and since the first."""
         self.age = self.missed = self._unlearnt = self._last_found = 0
@@ -92,7 +93,9 @@ class Target:
         self.age, self._before, self._camera = self.age + 1, self.pose, camera
         self._panned += camera
         self._step = self._motion.predict(camera)
-        self.pose = self._kept_in_frame(self.pose.moved(*self._step.tolist()))
+        spun = self.pose._replace(radians=self.pose.radians + self._spin)
+        self.pose = self._kept_in_frame(spun.moved(*self._step.tolist()))
+        self._spin *= settings.SPIN_DRAG
 
     def claim(self, x: Array, y: Array) -> Array:
         """In proportion to the chance that its centre is at each place, by its motion alone."""
@@ -205,7 +208,9 @@ class Target:
         return chance(evidence, self._weights[question])
 
     def _refine(self, look: Look) -> None:
-        self.pose = self._kept_in_frame(self._follower.adjust(look.window.place, self.pose))
+        adjusted = self._follower.adjust(look.window.place, self.pose)
+        self._spin += settings.SPIN_GAIN * (adjusted.radians - self.pose.radians)
+        self.pose = self._kept_in_frame(adjusted)
         usual = float(self._history.usual[0])
         self._outline.measure(look.window, self.pose, self._box_at(self.pose), usual, self.age)
         self._outline.weigh(self._weights[OUTLINE])
