@@ -43,7 +43,8 @@ CONVINCING = 0.8  # Needed to learn, or to leap to a far place: such a mistake w
 HOPELESS = 0.1  # Above this score, a lost target's best place is still followed.
 LEAST_IN_VIEW = 0.25  # Of the box. With less in the frame, there is nothing to measure.
 WHOLE_IN_VIEW = 0.85  # With less, a weak look is not learnt.
-WEAK = 0.8  # Of the filter's usual response.
+WEAK, FAINT = 0.8, 0.35  # Of a cue's usual strength.
+RIVALLED = 0.8  # Of a peak's height, that another place reaches.
 
 # Several targets.
 SAME_OBJECT = 0.55  # The IoU from which two boxes hold one object.

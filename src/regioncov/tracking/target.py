@@ -200,6 +200,7 @@ class Target:
             "in view": self._in_view(box),
         }
         possible = evidence["in view"] > settings.LEAST_IN_VIEW and not self._is_stranger(peak, box)
+        possible = possible and not self._is_noise(peak)
         same = self._chance(question, evidence, box) if possible else 0.0
         score = same * self._chance(ORIGINAL, evidence, box)
         return Look(same, score, box, evidence, window, peak, patch)
@@ -233,6 +234,12 @@ class Target:
         poses = self._search.everywhere(frame, self.pose)
         others = (pose for pose in poses if math.dist(pose[:2], self.pose[:2]) > self.side)
         return max((float(self._look(frame, p, RETURNING).peak.cues[0]) for p in others), default=0)
+
+    def _is_noise(self, peak: Peak) -> bool:
+        """A faint peak among equals, in other colours. To follow it would be to learn a cover."""
+        response, _, colour, *_ = (peak.cues / np.maximum(self._history.usual, 1e-3)).tolist()
+        is_faint = response < settings.FAINT and colour < settings.WEAK
+        return bool(is_faint and peak.rival > settings.RIVALLED)
 
     def _is_stranger(self, peak: Peak, box: Floats) -> bool:
         """Whether this is no better than what stayed behind, unless it enters where it left."""
