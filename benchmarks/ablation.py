@@ -59,7 +59,7 @@ PATHS = [
     (
         "Exact copies",
         ["TV screens"],
-        setting(pipeline, exact_candidates=lambda *_: Candidates.blank(0)),
+        setting(pipeline, exact_candidates=lambda *_: Candidates.empty()),
     ),
     ("Removing impulse noise", ["speckled examples"], setting(cell_settings, IMPULSE_SHARE=1)),
     ("The further scales", ["far scales"], setting(cell_settings, FURTHER_SCALES=np.empty(0))),

@@ -8,11 +8,11 @@ from .inputs import moved_box, warped
 NINE_SCALES = 1.15 ** np.arange(-4, 5)
 
 
-def match_template(example, picture, scales=NINE_SCALES, turns=(0,)):
-    return best_template_match(example, picture, scales, turns)[1]
+def match_template(example, picture, scales=NINE_SCALES, turns=(0,), mask=None):
+    return best_template_match(example, picture, scales, turns, mask)[1]
 
 
-def best_template_match(example, picture, scales, turns):
+def best_template_match(example, picture, scales, turns, mask=None):
     best, box = -np.inf, (0, 0, 1, 1)
     for scale in scales:
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
@@ -21,7 +21,8 @@ def best_template_match(example, picture, scales, turns):
             template = np.ascontiguousarray(np.rot90(resized, turn))
             height, width = template.shape[:2]
             if height <= picture.shape[0] and width <= picture.shape[1]:
-                scores = cv2.matchTemplate(picture, template, cv2.TM_CCOEFF_NORMED)
+                used = None if mask is None else cv2.resize(np.rot90(mask, turn), (width, height))
+                scores = cv2.matchTemplate(picture, template, cv2.TM_CCOEFF_NORMED, mask=used)
                 _, score, _, (x, y) = cv2.minMaxLoc(scores)
                 if score > best:
                     best, box = score, (x, y, x + width, y + height)

@@ -1,4 +1,4 @@
-"""Make the bundled pictures from scikit-image's CC0 photograph of a coffee cup."""
+"""Make the bundled pictures from scikit-image's photographs of a coffee cup and of coins."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ import skimage.data
 from PIL import Image
 
 HERE = Path(__file__).parent
+
+Image.fromarray(skimage.data.coins()).save(HERE / "coins.png", optimize=True)
 
 photograph = Image.fromarray(skimage.data.coffee())
 photograph.save(HERE / "coffee.jpg", quality=85)

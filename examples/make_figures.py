@@ -10,6 +10,7 @@ import skimage.data
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from playwright.sync_api import sync_playwright
 from scipy.ndimage import convolve
+from skimage.transform import ProjectiveTransform, warp
 
 import regioncov as rc
 from regioncov.media.drawing import overlay_heat
@@ -50,6 +51,30 @@ for corners in np.linspace(starts, ends, 36).astype(int):
     else:
         drawn = trails.draw(np.array(table), dict(enumerate(tracker.update(table), 1)))
 Image.fromarray(drawn).save(HERE.parent / "docs/tracked.jpg", quality=80)
+
+seen = np.array([[190, 20], [480, 60], [470, 330], [150, 395]])
+tilt = ProjectiveTransform.from_estimate(seen, np.array([[0, 0], [600, 0], [600, 400], [0, 400]]))
+poster, cup = warp(coffee, tilt, cval=0.85, order=3), coffee[10:250, 160:420]
+save_beside(cup, rc.find(cup, poster).draw(poster), "slanted.jpg")
+
+coins, boxes = rc.read_image(HERE / "coins.png"), [[313, 153, 383, 220], [128, 99, 177, 148]]
+found = rc.find(coins, coins, box=boxes, alike=True, limit=None)
+pair = np.full((124, 70), 255, np.uint8)
+pair[:67], pair[75:, :49] = (coins[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes)
+save_beside(pair, found.draw(coins), "alike.jpg")
+
+
+def digits(text, zoom):
+    strip = Image.new("RGB", (round(zoom * 44 * len(text)), round(zoom * 80)), (243, 243, 243))
+    for index, digit in enumerate(text):
+        place, font = (zoom * (22 + 44 * index), zoom * 48), ImageFont.load_default(zoom * 36)
+        ImageDraw.Draw(strip).text(place, digit, "black", font, "mm")
+    return np.array(strip)
+
+
+known, number = digits("0123456789", 1), digits("386981", 1.6)
+boxes = {str(digit): [6 + 44 * digit, 28, 38 + 44 * digit, 68] for digit in range(10)}
+save_beside(known, rc.find(known, number, box=boxes, limit=None).draw(number), "names.png")
 
 
 def button(label):

@@ -51,7 +51,7 @@ def recompressed(pixels, quality):
 
 
 def resized(pixels, scale, method=Image.Resampling.BICUBIC):
-    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
+    size = np.maximum(np.rint(np.multiply(pixels.shape[1::-1], scale)), 1).astype(int).tolist()
     return np.array(Image.fromarray(pixels).resize(size, method))
 
 
@@ -64,6 +64,32 @@ def turned_box(center, size, degrees):
     cosine, sine = (abs(f(np.radians(degrees))) for f in (np.cos, np.sin))
     half = np.array([[cosine, sine], [sine, cosine]]) @ size / 2
     return np.concatenate([center - half, center + half])
+
+
+def at_a_slant(pixels, box, random, most_degrees=55):
+    """The picture tilted about the middle of the box, and where the box's corners then lie."""
+
+    def turn(radians):
+        cosine, sine = np.cos(radians), np.sin(radians)
+        return np.array([[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]])
+
+    size, middle = np.array(pixels.shape[1::-1]), (box[:2] + box[2:]) / 2
+    slant, axis = np.radians(random.uniform([12, 0], [most_degrees, 360]))
+    nearness = pick(random, [0, 1, 1]) / (random.uniform(2.5, 6) * max(box[2:] - box[:2]))
+    tilt = np.array([[np.cos(slant), 0, 0], [0, 1, 0], [nearness * np.sin(slant), 0, 1]])
+    roll = np.radians(pick(random, [0, random.uniform(-30, 30), random.uniform(0, 360)]))
+    before, after = np.eye(3), np.diag([*[log_uniform(random, 0.75, 1.25)] * 2, 1])
+    before[:2, 2], after[:2, 2] = -middle, size * random.uniform(0.45, 0.55, 2)
+    forwards = after @ turn(roll - axis) @ tilt @ turn(axis) @ before
+    corners = np.column_stack([box[[0, 2, 2, 0]], box[[1, 1, 3, 3]], np.ones(4)]) @ forwards.T
+    back = np.linalg.inv(np.diag([2, 2, 1]) @ forwards)  # Drawn at twice the size, so no aliasing.
+    seen = Image.fromarray(pixels).transform(
+        (2 * size).tolist(),
+        Image.Transform.PERSPECTIVE,
+        (back / back[2, 2]).ravel()[:8],
+        Image.Resampling.BICUBIC,
+    )
+    return np.array(seen.reduce(2)), corners[:, :2] / corners[:, 2:]
 
 
 def around(frame, box, random):

@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter
 from .case import (
     Case,
     around,
+    at_a_slant,
     crop,
     log_uniform,
     noisy,
@@ -23,7 +24,7 @@ from .case import (
     turned_box,
 )
 
-CROPS, SLIVERS, PLANTED = 480, 120, 220
+CROPS, SLIVERS, SLANTED, PLANTED = 480, 120, 130, 220
 SLIVER_SIZES = [(4, 4), (4, 4), (5, 6), (8, 8), (10, 12), (300, 5), (5, 150), (40, 6)]
 
 
@@ -33,6 +34,7 @@ def jobs(data):
     yield from (partial(damaged_crop, paths, CROPS + seed, sliver=True) for seed in range(SLIVERS))
     for make, count in ((covered_crop, 140), (framed_crop, 90), (two_colours, 70)):
         yield from (partial(make, paths, seed) for seed in range(count))
+    yield from (partial(slanted_crop, paths, seed) for seed in range(SLANTED))
     cutouts = sorted(data.glob("cutouts/*.png"))
     yield from (partial(planted, paths, cutouts, seed) for seed in range(PLANTED))
 
@@ -87,6 +89,16 @@ def covered_crop(paths, seed):
     name, picture, box = large_crop(paths, random)
     hidden = partly_hidden(picture, box, random)
     return [Case("crops", name, crop(picture, box), hidden, [box], limit=1)]
+
+
+def slanted_crop(paths, seed):
+    """The photograph is a poster, seen from one side or stretched."""
+    random = np.random.default_rng([10, seed])
+    name, picture, box = large_crop(paths, random)
+    seen, corners = at_a_slant(picture, box, random)
+    truth = np.concatenate([corners.min(axis=0), corners.max(axis=0)])
+    seen = degraded(seen, np.sqrt(np.prod(truth[2:] - truth[:2])), random)
+    return [Case("slanted", name, crop(picture, box), seen, [truth], limit=1)]
 
 
 def framed_crop(paths, seed):

@@ -12,6 +12,7 @@ from regioncov.media.pictures import LUMA
 from .case import (
     Case,
     crop,
+    log_uniform,
     noisy,
     photograph_paths,
     pick,
@@ -166,10 +167,12 @@ def covered(pixels, widgets, states, zoom, random):
 
 
 def captured(pixels, random):
-    """As a remote desktop or a capture card might deliver it. Also returns the change of scale."""
-    scale, dice = 1.0, random.random()
+    """As a remote desktop or a capture card might deliver it. Also returns each axis's scale."""
+    scale, dice = np.ones(2), random.random()
     if dice < 0.12:
-        scale = random.uniform(0.8, 1.5)
+        scale *= random.uniform(0.8, 1.5)
+        if dice < 0.04:  # On a screen of another shape.
+            scale *= log_uniform(random, 0.75, 1.33) ** np.array([0.5, -0.5])
         pixels = resized(pixels, scale, pick(random, [2, 3, 1]))
     elif dice < 0.2:
         gain = random.uniform(0.86, 1)
@@ -178,7 +181,7 @@ def captured(pixels, random):
         pixels = gaussian_filter(pixels, (*[random.uniform(0.5, 1.1)] * 2, 0))
     if random.random() < 0.25:
         pixels = recompressed(pixels, random.uniform(55, 95))
-    return pixels, scale
+    return pixels, np.tile(scale, 2)
 
 
 def renderer(random, hinted=False):
@@ -266,7 +269,7 @@ def page_cases(paths, seed, hinted=False):
                 other for other in twins[RIVALS_COMPARED:] if other.identity == widget.identity
             ]
             frames = np.array([(other.box + margins) * zoom * scale for other in chosen])
-            places = rough_places(frames, zoom * scale / first_zoom, random)
+            places = rough_places(frames, zoom * scale.mean() / first_zoom, random)
             case = replace(case, source="made twins", places=places)
         cases.append(case)
     return cases

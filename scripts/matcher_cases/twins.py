@@ -112,7 +112,7 @@ def with_texts(widget, texts, padding):
 
 
 def keys(widget, random, _):
-    pool = pick(random, [string.digits, string.digits + "+-=%", "ABCEFGHLMNPRSTUWZ"])
+    pool = pick(random, [string.digits, string.digits + "+-=%/*()", "ABCEFGHLMNPRSTUWZ"])
     width = widget.size + pick(random, [6, 14, 30] if widget.face else [-2, 2, 8])
     return [replace(widget, text=key, identity=key, width=width) for key in pool]
 

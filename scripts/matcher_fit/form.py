@@ -20,11 +20,12 @@ FORM = {
     "copy": {
         "close": way(
             pro="edge agreement, own edge agreement, isotropy",
-            con="copy smallness, tiny copy, copy octaves, defocus, copy deficit, see-through",
+            con="copy smallness, tiny copy, copy octaves, defocus, copy deficit, see-through, "
+            "slant, usual difference",
         ),
         "leading": way(
             pro="own edge agreement, copy lead",
-            con="usual difference, copy smallness, copy octaves",
+            con="copy smallness, copy octaves, slant",
         ),
     },
     "view": {
@@ -40,15 +41,16 @@ FORM = {
     },
     "detail": {
         "slight": way(
-            pro="usual difference, usual plain difference, edge agreement, resized, contact",
-            con="peak, plain peak, depth, area, copy smallness",
+            pro="usual difference, edge agreement, resized",
+            con="peak, plain peak, depth, copy smallness, share of the edges, lost stroke, "
+            "see-through",
         ),
         "badge": way(pro="foreign colour, stray, contact", con="share of the edges, depth"),
         "pointer": way(pro="height, stray, most foreign colour, contact", con="area"),
     },
     "contrast": {"same": way(con="contrast change, fading, lightness change")},
     "colour": {"same": way(con="colour change, tint of a colour example")},
-    "direction": {"upright": way(pro="example size", con="not upright, quarter turn")},
+    "direction": {"upright": way(con="not upright, quarter turn, slanted")},
 }
 
 SOURCE_WEIGHTS = {
@@ -65,5 +67,6 @@ SOURCE_WEIGHTS = {
     "made twins": 0.3,
     "made parts": 1,
     "crops": 0.7,
+    "slanted": 0.7,
     "planted": 0.5,
 }

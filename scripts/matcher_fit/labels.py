@@ -49,7 +49,9 @@ def label(case, search, finalists):
 
 def _compare(case, appearance, poses):
     measured = np.isfinite(poses.x)
-    poses = replace(poses, **{k: np.nan_to_num(v, nan=1) for k, v in vars(poses).items()})
+    poses = replace(
+        poses, **{k: np.nan_to_num(v, nan=k != "slant") for k, v in vars(poses).items()}
+    )
     corners = poses.moved(*appearance.offset).corners(appearance.full_size)
     boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
     truths = np.reshape([*case.boxes, *case.optional, [-9, -9, -8, -8]], (-1, 4)).astype(float)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import skimage.data
 from PIL import Image
 
 import regioncov as rc
@@ -243,3 +244,12 @@ def test_a_missing_extra_is_an_error_without_a_traceback(run, monkeypatch):
     done = run("find", "example.png", "scene.png", "--method", "semantic")
     assert done.exit_code == 2
     assert done.stderr.startswith('Error: The method "semantic" needs the extra')
+
+
+def test_alike_counts_a_kind_from_a_folder_of_examples(run):
+    Image.fromarray(coins := skimage.data.coins()).save("coins.png")
+    Path("kind").mkdir()
+    Image.fromarray(coins[30:76, 20:69]).save("kind/a.png")
+    Image.fromarray(coins[99:148, 128:177]).save("kind/b.png")
+    (row,) = run("find", "kind", "coins.png", "--alike", "--count", "--json").stdout.splitlines()
+    assert json.loads(row)["count"] == pytest.approx(24, rel=0.1)

@@ -349,3 +349,14 @@ def test_an_absent_icon_does_not_match_another():
 
     others = [(icon(letter), (10 + 40 * k, 30)) for k, letter in enumerate("@%#W?8G")]
     assert not rc.find(icon("&"), planted(np.full((90, 300, 3), 245, np.uint8), *others))
+
+
+def test_more_exact_copies_than_the_limit_are_refused_and_fewer_hide_no_changed_one():
+    tile = np.pad(photo()[90:98, 200:208], ((1, 1), (1, 1), (0, 0)))
+    with pytest.raises(ValueError, match="more than 10,000 copies"):
+        rc.find(tile, np.tile(tile, (101, 100, 1)), limit=None)
+    tile = np.pad(photo()[80:120, 190:230], ((4, 4), (4, 4), (0, 0)))
+    picture = np.tile(tile, (6, 10, 1))
+    picture[-48:, -48:] //= 2
+    found = rc.find(tile, picture, limit=None)
+    assert (len(found), found.xyxy[-1].tolist()) == (60, [432, 240, 480, 288])

@@ -53,7 +53,9 @@ def test_the_gradient_is_that_of_the_loss(monkeypatch):
 
 def test_a_fit_learns_its_own_cases_as_the_matcher_scores_them():
     weights = loss.fit(searches() * 20, FORM, SOURCE_WEIGHTS)
-    assert [decide(search, weights)[0].outcomes for search in searches()[:2]] == [["right"]] * 2
+    outcomes = [outcome for search in searches() for outcome in decide(search, weights)[0].outcomes]
+    assert "wrong" not in outcomes
+    assert outcomes.count("right") > 0.8 * sum(search.instances for search in searches())
 
 
 def test_a_group_stays_in_one_fold():

@@ -186,6 +186,15 @@ def test_only_the_first_use_asks_the_hub(finder, monkeypatch, capsys):
     assert "Downloading facebook/dinov2-small" in capsys.readouterr().err
 
 
+def test_the_command_finds_others_alike(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(BIKE).save("bike.png")
+    Image.fromarray(planted((OTHER_SIDE[..., ::-1].copy(), PLACE))).save("blue.png")
+    line = "find bike.png blue.png --method semantic --alike --json"
+    found = json.loads(CliRunner().invoke(cli, line, catch_exceptions=False).stdout)
+    assert iou(found["xyxy"], PLACE) > 0.6
+
+
 def test_the_commands(scene, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(BIKE).save("bike.png")

@@ -10,9 +10,10 @@ import regioncov as rc
 from regioncov.cells.candidates import Candidates
 from regioncov.matching.default import settings
 from regioncov.matching.default.agreement import measure_agreement
-from regioncov.matching.default.alignment import align, gauss_newton
+from regioncov.matching.default.alignment import align
 from regioncov.matching.default.differences import measure_differences
 from regioncov.matching.default.exact import exact_copies
+from regioncov.matching.default.gauss_newton import gauss_newton
 from regioncov.matching.default.pixels import PixelGrid
 from regioncov.matching.default.scoring import score
 from regioncov.matching.default.tile_fit import residuals
@@ -37,10 +38,9 @@ def test_correlation_and_votes():
     np.testing.assert_allclose(found[0], sums[:-1].sum(axis=0) / np.sqrt(sums[-1]), atol=1e-4)
 
     cells = patch[:-1].reshape(len(patch) - 1, -1).T
-    nearest = np.linalg.norm(cells[:, None] - codebook.cells, axis=2).argmin(axis=1)
-    along = np.maximum((cells * codebook.cells[nearest]).sum(axis=1), 0) / np.linalg.norm(
-        cells, axis=1
-    )
+    own = voter.cells[:-1, *codebook.places.T].T
+    nearest = np.linalg.norm(cells[:, None] - own, axis=2).argmin(axis=1)
+    along = np.maximum((cells * own[nearest]).sum(axis=1), 0) / np.linalg.norm(cells, axis=1)
     commonness = codebook.commonness[nearest] + 0.03 * np.bincount(nearest)[nearest]
     accumulator = np.zeros((99, 99))
     shifts = np.argwhere(np.ones(patch.shape[1:])) - codebook.places[nearest] + 40
@@ -59,7 +59,7 @@ def test_alignment_recovers_the_pose_and_agreement_is_a_correlation():
     agreement = measure_agreement(grid, end)
     measures = [agreement.edges, agreement.own_edges, agreement.tint]
     assert np.ravel(measures) == pytest.approx([1, 1, 0], abs=0.02)
-    slopes, weights = [], grid.flat_weights()[0, : grid.rows * grid.columns].reshape(grid.rows, -1)
+    slopes, weights = [], grid.flat_weights[0, : grid.rows * grid.columns].reshape(grid.rows, -1)
     for patch in (grid.templates[0], grid.patches(start)[0]):
         paler = 0.4 * patch + 0.6 * np.tensordot([0.299, 0.587, 0.114], patch, 1)
         gradient = np.array(np.gradient(paler, axis=(1, 2)))[..., 1:-1, 1:-1]
@@ -74,7 +74,7 @@ def test_alignment_recovers_the_pose_and_agreement_is_a_correlation():
 def test_alignment_measures_the_defocus_and_differences_the_contrast(blur):
     picture = scipy.ndimage.gaussian_filter(photo("chelsea"), (blur, blur, 0)) // 2
     search = MATCHER.begin(rc.Scene(picture), None, None)[0]
-    alignment = align(search, one_at(172, 114))
+    alignment = align(search, one_at(172, 114), 0.4)
     assert np.sqrt(alignment.defocus[0]) == pytest.approx(blur, rel=0.25)
     differences = measure_differences(search, alignment.candidates, alignment.defocus)
     assert differences.gain[0] == pytest.approx(0.5, rel=0.15)

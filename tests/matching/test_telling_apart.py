@@ -24,12 +24,12 @@ def assert_matches(found, boxes, zoom=1.0):
 
 
 @each_font
-@pytest.mark.parametrize("zoom", [1, 1.2, 1.25, 1.5, 2])
+@pytest.mark.parametrize("zoom", [1, 1.2, 1.25, 1.5, 1.6, 2])
 def test_a_calculators_key(font, zoom, request):
     box = [10, 38, 60, 78]
     seven = rc.Finder(crop(calculator(font, 1), box))
     assert not seven.find(calculator(font, zoom, "C89/456*123-0.=+"))
-    if (font, zoom) in [("Aileron", 1.25), ("Aileron", 1.5)]:
+    if font == "Aileron" and zoom in (1.25, 1.6):
         request.applymarker(known_miss)
     assert_matches(seven.find(calculator(font, zoom), limit=None), box, zoom)
 
@@ -73,7 +73,6 @@ def test_a_row_that_differs_in_a_character_or_two(font, rows, zoom, request):
     assert_matches(finder.find(listing(font, zoom, shuffled), limit=None), [14, 91, 140, 114], zoom)
 
 
-@known_miss
 def test_a_6_is_not_an_8_in_small_serif_type_at_another_zoom():
     example = crop(listing("DejaVu Serif", 1, ["Server 36 north"]), [14, 35, 140, 58])
     assert not rc.find(example, listing("DejaVu Serif", 1.25, ["Server 38 north"]))

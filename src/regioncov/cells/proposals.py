@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from .appearance import Appearance
 from .candidates import Candidates, PoseRange
 from .descriptor import STRIDE
 from .scene import Scene
-from .templates import Filters, Template, Tile, coarse_spacing, every_angle
+from .templates import Filters, Template, Tile, every_angle, level_spacing
 
 _CACHED_TEMPLATES = 64
 _TILES_BETWEEN_PRUNINGS = 100
@@ -42,6 +43,12 @@ class Proposer:
         # A free scale can shrink from the rung above to one that fits.
         return [scales[scales <= 1.1 * largest] for scales in (usual, further)]
 
+    def large_and_small(self, scales: Floats) -> list[Floats]:
+        """Split below the level that has the example's own size."""
+        spacing = partial(level_spacing, self.appearance, self.appearance.rendering_indices()[-1])
+        is_large = np.array([spacing(scale) >= spacing(1) for scale in scales], bool)
+        return [part for part in (scales[is_large], scales[~is_large]) if len(part)]
+
     def batches(
         self, peaks: Candidates, *, several: bool, effort: float = 1
     ) -> Iterator[Candidates]:
@@ -63,7 +70,7 @@ class Proposer:
 
     def first_batch(self) -> Candidates:
         (peaks,) = find_peaks([self], [self.rounds()[0]])
-        return next(self.batches(peaks, several=False), Candidates.blank(0))
+        return next(self.batches(peaks, several=False), Candidates.empty())
 
     def heatmap(self) -> Singles:
         """The best correlation of a window centred on each pixel, over the first round's scales."""
@@ -83,7 +90,8 @@ class Proposer:
 
     def template(self, rendering: int, scale: float) -> Template:
         appearance, given = self.appearance, self.poses.radians
-        spacing = coarse_spacing(appearance, rendering, scale)
+        # Rounded, since scales an octave apart share a template.
+        spacing = float(f"{level_spacing(appearance, rendering, scale) / scale:.9g}")
         radians = every_angle(appearance, spacing) if given is None else given
         return self.cached(
             (rendering, spacing, radians.tobytes(), self.tone),
@@ -142,8 +150,9 @@ def find_peaks(
     proposers: Sequence[Proposer], scales: Sequence[Floats], progress: Progress | None = None
 ) -> list[Candidates]:
     """Each proposer's peaks at its own scales, from one pass over the scene that they share."""
-    tiles, kept = _tiles(proposers, scales), [[Candidates.blank(0)] for _ in proposers]
+    tiles, kept = _tiles(proposers, scales), [[Candidates.empty()] for _ in proposers]
     found = imap(lambda tile: tile.peaks(proposers[0].scene), [tile for tile, _ in tiles])
+    work = np.cumsum([len(tile.rows) * len(tile.columns) for tile, _ in tiles]).tolist()
     for done, ((_, members), peaks) in enumerate(zip(tiles, found, strict=True), 1):
         for index, (owner, scale, _) in enumerate(members):
             own = peaks.candidates[peaks.template == index]
@@ -154,7 +163,7 @@ def find_peaks(
         if done % _TILES_BETWEEN_PRUNINGS == 0:
             kept = [_pruned(Candidates.joined(parts)) for parts in kept]
         if progress:
-            progress(done, len(tiles))
+            progress(work[done - 1], work[-1])
     return [Candidates.joined(parts) for parts in kept]
 
 
@@ -166,7 +175,7 @@ def _tiles(
         for scale in scales[index].tolist():
             for rendering in proposer.appearance.rendering_indices():
                 template = proposer.template(rendering, scale)
-                spacing = float(f"{scale * template.spacing:.9g}")  # It is a key in the scene.
+                spacing = level_spacing(proposer.appearance, rendering, scale)
                 levels[spacing, proposer.tone.grey].append(_Member(index, scale, template))
     tiles = []
     for (spacing, grey), members in levels.items():
@@ -183,7 +192,7 @@ def _filters(keeper: Proposer, members: list[_Member]) -> Filters:
 
 
 def _pruned(peaks: Candidates) -> list[Candidates]:
-    return [Candidates.blank(0), *(k.best(4 * settings.MAX_PROPOSALS) for k in _by_kind(peaks))]
+    return [Candidates.empty(), *(k.best(4 * settings.MAX_PROPOSALS) for k in _by_kind(peaks))]
 
 
 def _by_kind(peaks: Candidates) -> list[Candidates]:

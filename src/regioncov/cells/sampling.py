@@ -10,19 +10,22 @@ from typing import Any
 import numpy as np
 
 from ..media.pictures import LUMA, Picture
-from ..runtime.arrays import Array, Floats, Singles, aligned, plain, round_up
+from ..runtime.arrays import Array, Floats, Ints, Singles, aligned, plain, round_up
 from ..runtime.blocks import TILE, eight_from, store_tile, transposed_tile
 from ..runtime.compiling import inline, kernel, step
 from ..runtime.elementary import maximum, minimum
 from ..runtime.lanes import Lanes, floor, lanes, to_float
+from ..runtime.pool import thread_scratch
 from ..runtime.tiling import spans
 from . import settings
+from .homographies import Homography, homography, product, similarity
 
 _WHITE = 4080  # 255 x 16, which leaves room for values 16 times the white.
 _BEFORE, _AFTER = 1, 2  # The reach of a sample's 4 x 4 taps.
 _BAND = 64
+_UNMIXED, _TO_GREY = np.eye(3), np.array([LUMA] * 3)
 
-FRAME_SIZE = 11
+FRAME_SIZE = 13
 WIDTH = 16
 
 
@@ -64,6 +67,9 @@ class Pyramid:
         )
         self._padded = self._sizes + _BEFORE + _AFTER
         self._starts = np.cumsum([0, *(4 * self._padded.prod(axis=1))])
+        self._layout: Ints = np.column_stack(
+            [self._starts[:-1], 4 * self._padded[:, 0], self._sizes, np.arange(depth)]
+        )
         self.buffer = np.empty(self._starts[-1], np.uint16)
         self._finest, self._lock = depth, threading.Lock()
 
@@ -71,33 +77,26 @@ class Pyramid:
         """The (3, 4) map from stored values to RGB that runs from 0 to 1 over `tones`."""
         (own_black, own_white), (black, white) = self.tones, tones or self.tones
         gain = (own_white - own_black) / (white - black) / _WHITE
-        mixing = np.array([LUMA] * 3) if grey else np.eye(3)
-        offset = np.full(3, (own_black - black) / (white - black))
-        return np.column_stack([gain * mixing, offset]).astype(np.float32)
+        colours = np.empty((3, 4), np.float32)
+        colours[:, :3] = gain * (_TO_GREY if grey else _UNMIXED)
+        colours[:, 3] = (own_black - black) / (white - black)
+        return colours
+
+    def levels(self, blurs: Floats) -> Ints:
+        """Build the level that suits each blur. Give its start, row length, size and octave."""
+        octaves = np.log2(np.maximum(2 * blurs, 1.0)).astype(np.int64)
+        levels = self._layout.take(octaves, axis=0, mode="clip")
+        self._build(int(levels[:, -1].min(initial=self._finest)))
+        return levels
 
     def frames(self, poses: Floats, blur: Floats | float, rows: int, columns: int) -> Floats:
         """Say how to sample grids, from rows of centre x, centre y, pixel spacing and radians.
 
-        `blur` is the deviation of each sample's footprint, in the picture's pixels. A frame is the
-        level's start, row length, last column and last row; the first sample's place in it; the
-        steps along a row and down a column; and the variance that the taps must add.
+        Four more columns may give a slant, as `Candidates` has it but for each sample.
+        `blur` is the deviation of each sample's footprint, in the picture's pixels.
         """
-        level = np.minimum(np.log2(np.maximum(2 * blur, 1.0)), len(self._sizes) - 1).astype(
-            np.int64
-        )
-        level = np.broadcast_to(level, len(poses))
-        self._build(int(level.min(initial=self._finest)))
-        shrink = 0.5**level
-        x, y, spacing, angle = poses.T
-        cosine, sine = spacing * shrink * np.cos(angle), spacing * shrink * np.sin(angle)
-        u, v = (columns - 1) / 2, (rows - 1) / 2
-        frames = np.empty((len(poses), FRAME_SIZE))
-        frames[:, 0], frames[:, 1] = self._starts[level], 4 * self._padded[level, 0]
-        frames[:, 2:4] = self._sizes[level] - 1
-        frames[:, 4] = x * shrink - 0.5 - cosine * u - sine * v
-        frames[:, 5] = y * shrink - 0.5 - cosine * v + sine * u
-        frames[:, 6], frames[:, 7], frames[:, 8], frames[:, 9] = cosine, -sine, sine, cosine
-        frames[:, 10] = (blur * shrink) ** 2 - 1 / 12
+        blurs, frames = np.full(len(poses), blur, float), np.empty((len(poses), FRAME_SIZE))
+        _place_each(self.levels(blurs), plain(poses), blurs, rows, columns, frames)
         return frames
 
     def patches(
@@ -105,8 +104,8 @@ class Pyramid:
     ) -> Singles:
         """Sample (n, 3, rows, columns) patches."""
         out = np.empty((len(poses), 3, rows * columns + WIDTH), np.float32)
-        frames = self.frames(poses, blur, rows, columns)
-        _sample_each(self.buffer, frames, colours, rows, columns, sampling_scratch(), out)
+        frames, scratch = self.frames(poses, blur, rows, columns), thread_scratch(sampling_scratch)
+        _sample_each(self.buffer, frames, colours, rows, columns, scratch, out)
         return out[:, :, : rows * columns].reshape(-1, 3, rows, columns)
 
     def _level(self, index: int) -> Array:
@@ -148,6 +147,33 @@ class Pyramid:
                 target[count + 1] = target[count]
                 target[:, -_AFTER] = target[:, -_AFTER - 1]
                 _halve(target, level, rows.start // 2, (count + 1) // 2)
+
+
+@step
+def place_frame(
+    level: Ints, grid: Homography, blur: float, rows: int, columns: int, frame: Floats
+) -> None:
+    """Fill a frame, given the homography from a grid's samples, about its middle, to the picture.
+
+    A frame is the level's start, row length, last column and last row; the first sample's place in
+    it; the steps along a row and down a column; the variance that the taps must add; and the steps
+    of the divisor of perspective, which is 1 at the first sample.
+    """
+    shrink = 0.5 ** level[4]
+    from_corner = similarity((1 - columns) / 2, (1 - rows) / 2, 1.0, 0.0)
+    m = product(similarity(-0.5, -0.5, shrink, 0.0), product(grid, from_corner))
+    frame[0], frame[1], frame[2], frame[3] = level[0], level[1], level[2] - 1, level[3] - 1
+    frame[4], frame[6], frame[8] = m[2] / m[8], m[0] / m[8], m[1] / m[8]
+    frame[5], frame[7], frame[9] = m[5] / m[8], m[3] / m[8], m[4] / m[8]
+    frame[10], frame[11], frame[12] = (blur * shrink) ** 2 - 1 / 12, m[6] / m[8], m[7] / m[8]
+
+
+@kernel
+def _place_each(
+    levels: Ints, poses: Floats, blurs: Floats, rows: int, columns: int, frames: Floats
+) -> None:
+    for k in range(len(poses)):
+        place_frame(levels[k], homography(poses[k]), blurs[k], rows, columns, frames[k])
 
 
 @kernel
@@ -225,6 +251,9 @@ def sample(
             u = left + first
             x = (frame[4] + frame[6] * u + frame[8] * v) + frame[6] * ramp
             y = (frame[5] + frame[7] * u + frame[9] * v) + frame[7] * ramp
+            if frame[11] or frame[12]:
+                divisor = maximum((1 + frame[11] * u + frame[12] * v) + frame[11] * ramp, 1e-3)
+                x, y = x / divisor, y / divisor
             x, y = minimum(maximum(x, 0.0), frame[2]), minimum(maximum(y, 0.0), frame[3])
             work[32], work[33] = floor(x), floor(y)
             work[34], work[35], work[36], work[37] = _taps(y, frame[10])

@@ -29,6 +29,7 @@ IMPULSE_SHARE = 0.015  # Of values that are lone extremes. With more, they are n
 COARSE_SIDE = 18  # Samples along the side of a square example.
 COARSE_SHORTEST, COARSE_LONGEST = 7, 120  # Samples along the sides of a slender one.
 MIN_SPACING = 0.8  # Pixels. A tiny window has no detail to repay enlarging the picture further.
+MIN_DETAILED_SCALE = 0.45  # Smaller windows are many, and only a close likeness counts there.
 MIN_CELLS_TO_HALVE = 20  # Cells overlap, so with this many, every other one tells enough.
 ANGLE_STEP = 2.4  # Samples that the far corner may lie from where the nearest angle puts it.
 MAX_OVERHANG = 0.15  # Of the example's side, past the picture's edge.

@@ -45,18 +45,20 @@ def suppress(
     exempt
         They do not have the same mark in this array, in which 0 is no mark.
     """
-    across, down = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
-    lengths2 = np.column_stack([np.square(side).sum(axis=1) for side in (across, down)])
+    # A slanted one counts as the nearest parallelogram.
+    across = (corners[:, 1] - corners[:, 0] + (corners[:, 2] - corners[:, 3])) / 2
+    down = (corners[:, 3] - corners[:, 0] + (corners[:, 2] - corners[:, 1])) / 2
+    areas = (across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0])[:, None]
     frames = np.column_stack(
         [
             corners.mean(axis=1),
             across,
             down,
-            across / lengths2[:, :1],
-            down / lengths2[:, 1:],
-            np.log2(lengths2.prod(axis=1)) / 4,
+            down[:, ::-1] * [1, -1] / areas,
+            across[:, ::-1] * [-1, 1] / areas,
+            np.log2(np.abs(areas)) / 2,
             np.arctan2(across[:, 1], across[:, 0]),
-            np.sqrt(lengths2.sum(axis=1)) / 2,
+            np.maximum(np.hypot(*(across + down).T), np.hypot(*(across - down).T)) / 2,
             np.zeros(len(corners)) if exempt is None else exempt,
         ]
     )

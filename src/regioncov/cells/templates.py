@@ -19,13 +19,13 @@ from .sampling import blur_at
 from .scene import Scene
 
 
-def coarse_spacing(appearance: Appearance, rendering: int, scale: float) -> float:
-    """On a ladder of quarter octaves, so that different examples can share a scene's levels."""
+def level_spacing(appearance: Appearance, rendering: int, scale: float) -> float:
+    """On a ladder of half octaves, so that neighbouring scales and other examples share a level."""
     side, size = appearance.inner_side if rendering == 0 else appearance.side, appearance.size
     wanted = min(side / settings.COARSE_SIDE, size.min() / settings.COARSE_SHORTEST)
-    rung = round(4 * math.log2(max(wanted, size.max() / settings.COARSE_LONGEST)))
-    too_fine = 2 ** (rung / 4) * scale < settings.MIN_SPACING
-    return float(2 ** ((rung + 2 * too_fine) / 4))
+    rung = round(2 * math.log2(scale * max(wanted, size.max() / settings.COARSE_LONGEST)))
+    is_costly = 2 ** (rung / 2) < settings.MIN_SPACING or scale < settings.MIN_DETAILED_SCALE
+    return float(2 ** ((rung + is_costly) / 2))
 
 
 def every_angle(appearance: Appearance, spacing: float) -> Floats:

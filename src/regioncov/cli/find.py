@@ -39,6 +39,9 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Each picture or subfolder in the folder EXAMPLE is a name; they compete for places.",
 )
+@click.option(
+    "--alike", is_flag=True, help="Find others of the same kind. A folder holds examples of one."
+)
 @click.option("--mask", type=PATH, help="A picture that is white where the example counts.")
 @click.option("--region", type=BOX, help="Look only here.")
 @click.option("--scales", type=NUMBERS, help="Try only these sizes; the example's own is 1.")
@@ -96,6 +99,8 @@ def find(
         raise click.UsageError("Give either --all or --limit.")
     if labels and not example.is_dir():
         raise click.UsageError(f"--labels needs a folder of examples, and {example} is not one.")
+    if explain and options["alike"]:
+        raise click.UsageError("--explain compares one thing with its example. Leave out --alike.")
     if (heatmap or explain) and options["method"] not in (None, "cells"):
         raise click.UsageError("Only --method cells has a heatmap or an explanation.")
 
@@ -113,9 +118,9 @@ def find(
     outputs = PictureOutputs(places, images, several=several, inputs=inputs, overwrite=overwrite)
     labelling = LabelOutputs(coco, yolo, images, inputs=inputs, overwrite=overwrite)
     options = given(**options, box=(box[0] if len(box) == 1 else box) or None)
-    searches: dict[Path, Any] = (
-        {example: list_named(example)} if labels else {p: p for p in examples}
-    )
+    searches: dict[Path, Any] = {path: path for path in examples}
+    if labels or (options["alike"] and example.is_dir()):
+        searches = {example: list_named(example) if labels else examples}
     names = {Finder(wanted, **options): path for path, wanted in searches.items()}
     selection: dict[str, Any] = {
         "region": region,

@@ -61,8 +61,8 @@ class Finder:
             raise ValueError(f'Only method="classic" takes {" and ".join(options)}.')
         if network is not None and method != "semantic":
             raise ValueError('Only method="semantic" takes a network.')
-        if alike and method != "semantic":
-            raise ValueError('Only method="semantic" can find others alike.')
+        if alike and method == "classic":
+            raise ValueError('method="classic" cannot find others alike. Leave the method out.')
         self._scales, self._angles = checked_scales(scales), checked_numbers(angles, "angles")
         self._examples = gather_examples(example, box, mask)
         self.labels = list(dict.fromkeys(example.label for example in self._examples))
@@ -70,10 +70,14 @@ class Finder:
         if method == "semantic":
             self.matcher = self._semantic(alike, network)
         else:
-            self.matcher = self._classic(options) if method == "classic" else self._cells()
+            self.matcher = self._classic(options) if method == "classic" else self._cells(alike)
 
-    def _cells(self) -> Matcher:
-        return DefaultMatcher(self._examples)
+    def _cells(self, alike: bool) -> Matcher:
+        if not alike:
+            return DefaultMatcher(self._examples)
+        from .alike.pipeline import AlikeMatcher  # Its part of SciPy is slow to import.
+
+        return AlikeMatcher(self._examples)
 
     def _semantic(self, alike: bool, network: str | os.PathLike[str] | None) -> Matcher:
         from .semantic.pipeline import SemanticMatcher, refuse_poses  # SciPy is slow to import.
@@ -192,7 +196,7 @@ def find(
         The last finds an object from another side, or in another place and light. It needs the
         extra `semantic`, and takes no `scales` or `angles`.
     alike : bool
-        Find others of the same kind too.
+        Find others of the same kind, such as cells, coins or keys, and not only the thing itself.
     scales, angles : sequence of float, optional
         The sizes, relative to the example, and the angles, in degrees anticlockwise, to try.
         By default any angle, and half to twice the size; failing that, an eighth to four times.

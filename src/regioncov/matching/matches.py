@@ -17,6 +17,11 @@ _COLUMNS = ("corners", "score", "scale", "angle", "label")
 _SHOWN = 50
 
 
+def half_turns(degrees: Floats) -> Floats:
+    """The same angles, above -180 and up to 180."""
+    return 180.0 - (180.0 - degrees) % 360
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Matches:
     """Places where an example was found, best first, as parallel arrays.
@@ -26,7 +31,8 @@ class Matches:
     Attributes
     ----------
     corners : (n, 4, 2)
-        Where the example's top-left, top-right, bottom-right and bottom-left corners lie.
+        Where the example's top-left, top-right, bottom-right and bottom-left corners lie. They
+        make a rectangle unless the object is stretched or seen at a slant.
     score : (n,)
         From 0 to 1; higher is better.
     scale : (n,)
@@ -62,9 +68,8 @@ class Matches:
     ) -> "Matches":
         """Sort and wrap rectangles given by their centres and their sizes before turning."""
         corners = rectangles(center, size, np.radians(angle))
-        angle = 180.0 - (180.0 - angle) % 360
         best = float(score.max(initial=0))
-        return cls.joined([cls(corners, score, scale, angle, best, np.asarray(label))])
+        return cls.joined([cls(corners, score, scale, half_turns(angle), best, np.asarray(label))])
 
     @classmethod
     def joined(cls, parts: Sequence["Matches"]) -> "Matches":
@@ -88,8 +93,13 @@ class Matches:
 
     @property
     def center(self) -> Floats:
-        """(n, 2) centres: x, y."""
-        centers: Floats = self.corners.mean(axis=1)
+        """(n, 2) places of the example's centre, where the diagonals cross: x, y."""
+        a, b, c, d = (self.corners @ [1, 1j]).T
+        before, after = (((d - b).conj() * side).imag for side in (b - a, c - b))
+        # For a parallelogram this is the middle of the diagonal, to the last bit.
+        share = np.where(np.isclose(before, after), 0.5, before / (before + after + 1e-300))
+        crossing = a + share * (c - a)
+        centers: Floats = np.column_stack([crossing.real, crossing.imag])
         return centers
 
     def __len__(self) -> int:

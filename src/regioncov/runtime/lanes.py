@@ -279,13 +279,15 @@ def trailing_zeros(_: Any, bits: Any) -> Any:
 
 @_intrinsic
 def to_float(_: Any, value: Any, like: Any) -> Any:
-    """Convert lanes of unsigned integers or floats to the float type of `like`."""
+    """Convert lanes of integers or floats to the float type of `like`."""
     kind = like.item if isinstance(like, _ViewType) else like
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if isinstance(value.dtype, types.Integer):
-            return builder.uitofp(args[0], context.get_value_type(kind))
-        convert = builder.fpext if value.dtype.bitwidth < kind.dtype.bitwidth else builder.fptrunc
+            convert = builder.sitofp if value.dtype.signed else builder.uitofp
+        else:
+            is_wider = kind.dtype.bitwidth > value.dtype.bitwidth
+            convert = builder.fpext if is_wider else builder.fptrunc
         return convert(args[0], context.get_value_type(kind))
 
     return kind(value, like), lower

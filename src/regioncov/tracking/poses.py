@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..cells.homographies import POSE_SIZE
 from ..cells.sampling import Pyramid
 from ..media.pictures import Picture
-from ..runtime.arrays import Floats, Singles
+from ..runtime.arrays import Floats, Ints, Singles
 from ..runtime.compiling import kernel
 
 _UNUSED_LEVELS = 6  # A window has too many samples to need a pyramid's smallest levels.
@@ -43,23 +44,19 @@ class Neighbourhood(Pyramid):
         self, frame: Picture, bounds: tuple[int, int, int, int], tones: tuple[float, float]
     ) -> None:
         super().__init__(frame.cropped(bounds).opaque(), tones)
-        self._sizes = self._sizes[: max(len(self._sizes) - _UNUSED_LEVELS, 2)]
+        depth = max(len(self._sizes) - _UNUSED_LEVELS, 2)
+        self._sizes, self._layout = self._sizes[:depth], self._layout[:depth]
         self.bounds, self.to_rgb = bounds, self.colours()
 
+    def levels(self, blurs: Floats) -> Ints:
+        """One level for all the poses, so that their responses can be compared."""
+        return super().levels(blurs[:1]).repeat(len(blurs), axis=0)
+
     def frames(self, poses: Floats, blur: Floats | float, rows: int, columns: int) -> Floats:
-        blurs = np.full(len(poses), blur).tolist()
-        level = min(int(math.log2(max(2 * blurs[0], 1))), len(self._sizes) - 1)
-        self._build(level)
-        shrink, u, v = 0.5**level, (columns - 1) / 2, (rows - 1) / 2
-        width, height = self._sizes[level].tolist()
-        layout = int(self._starts[level]), 4 * int(self._padded[level, 0]), width - 1, height - 1
-        frames = []
-        for pose, own in zip(map(Pose._make, poses.tolist()), blurs, strict=True):
-            a, b, c, d = (shrink * entry for entry in pose.steps())
-            x = (pose.x - self.bounds[0]) * shrink - 0.5 - a * u - b * v
-            y = (pose.y - self.bounds[1]) * shrink - 0.5 - c * u - d * v
-            frames.append([*layout, x, y, a, c, b, d, (own * shrink) ** 2 - 1 / 12])
-        return np.array(frames)
+        slanted = np.zeros((len(poses), POSE_SIZE))
+        slanted[:, :4] = poses[:, :4] - (*self.bounds[:2], 0, 0)
+        slanted[:, 4] = (poses[:, 4] - 1 / poses[:, 4]) / 2
+        return super().frames(slanted, blur, rows, columns)
 
 
 def warped(maps: Singles, center: Floats, axes: Floats, shape: tuple[int, int]) -> Singles:

@@ -35,10 +35,10 @@ def measure_agreement(grid: PixelGrid, candidates: Candidates) -> Agreement:
         for part in (grid.templates, patches)
     )
     sums = np.empty((5, len(candidates)))
-    _compare(own, seen, grid.flat_weights(), grid.columns, sums)
+    _compare(own, seen, grid.flat_weights, grid.columns, sums)
     xx, xy, yy, edges, own_edges = sums
     energy = xx + yy + 1e-12
-    if grid.search.appearance.is_grey and not grid.search.scene.shown.is_grey:
+    if grid.search.hides_colour:
         # They are compared in grey, but of two like shapes the grey one is the better match.
         patches = grid.patches(candidates, colour=True)
     means = [log_light(mean_colours(part, grid.inside)) for part in (grid.templates, patches)]
@@ -48,6 +48,11 @@ def measure_agreement(grid: PixelGrid, candidates: Candidates) -> Agreement:
         tint=(means[1] - means[0]).std(axis=(1, 2, 3), dtype=np.float64),
         isotropy=np.log(4 * np.maximum(xx * yy - xy**2, 0) / energy**2 + 0.02),
     )
+
+
+def closeness(correlation: Floats) -> Floats:
+    """Each halving of what is left to agree counts alike."""
+    return -np.log(1.01 - np.clip(correlation, 0, 1))
 
 
 @inline

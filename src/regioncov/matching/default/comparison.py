@@ -35,6 +35,8 @@ class Comparison(NamedTuple):
     """Relative to the local contrast, after each tile has been fitted."""
     plain_difference: Singles
     """The same before the tiles are fitted."""
+    unmatched: Singles
+    """From 0 to 1: how far either is from all of the other's values nearby."""
 
 
 def finest_spacings(candidates: Candidates) -> Floats:
@@ -45,7 +47,9 @@ def finest_spacings(candidates: Candidates) -> Floats:
 
 def compare(search: Search, candidates: Candidates, defocus: Floats) -> Comparison:
     finest = finest_spacings(candidates).max()
-    grid = PixelGrid(search, settings.DETAIL_GRID, candidates, defocus, finest)
+    grid = PixelGrid(
+        search, settings.DETAIL_GRID, candidates, defocus, finest, settings.DETAIL_BLUR
+    )
     patches, weights = grid.patches(candidates), np.zeros_like(grid.weights)
     weights[:, 1:-1, 1:-1] = grid.weights[:, 1:-1, 1:-1]  # The example's rim has no neighbours.
     shapes = grid.shapes(grid.templates), grid.shapes(patches)
@@ -64,11 +68,15 @@ def compare(search: Search, candidates: Candidates, defocus: Floats) -> Comparis
     seen, seen_edges = seen * seen_scale, weights * seen_edges * seen_scale
 
     seen -= weighted_mean(seen - own, shared + 1e-9 * weights)[:, None, None]
-    squares = residuals(warped(own, seen, weights), seen, weights)
-    differences = (np.sqrt(np.maximum(smoothed(part), 0)) for part in squares)
+    redrawn = warped(own, seen, weights)
+    squares = residuals(redrawn, seen, weights)
+    fitted, plain = (np.sqrt(np.maximum(smoothed(part), 0)) for part in squares)
     edge_weights = np.square(np.minimum(2 * own_edges, 1))
     edges: tuple[Array, Array, Array] = own_edges, seen_edges, edge_weights
-    return Comparison(grid, patches, gain, own, seen, *edges, *differences)
+    if search.appearance.has_colour and search.hides_colour:
+        patches = grid.patches(candidates, colour=True)
+    unmatched = weights * _unmatched(redrawn, seen)
+    return Comparison(grid, patches, gain, own, seen, *edges, fitted, plain, unmatched)
 
 
 def smoothed(planes: Singles) -> Singles:
@@ -80,6 +88,15 @@ def weighted_mean(values: Array, weights: Array) -> Array:
     """Of each of (n, rows, columns) maps."""
     means: Array = np.einsum("nyx,nyx->n", values, weights) / (weights.sum(axis=(1, 2)) + 1e-12)
     return means
+
+
+def _unmatched(own: Singles, seen: Singles) -> Singles:
+    """Redrawing moves a stroke by a pixel, or doubles its weight, but never removes it."""
+    pair = np.stack([own, seen])
+    high, low = (f(pair, 3, axes=(2, 3)) for f in (ndimage.maximum_filter, ndimage.minimum_filter))
+    outside = np.maximum(np.maximum(pair - high[::-1], low[::-1] - pair), 0)
+    shares: Singles = (outside / (high - low + settings.CONTRAST_FLOOR)).max(axis=0)
+    return np.minimum(shares, 1)
 
 
 def _gradient(planes: Singles) -> Array:

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...cells.candidates import Candidates, Table
 from ...media.pictures import LUMA
-from ...runtime.arrays import Array, Floats
+from ...runtime.arrays import Array, Floats, Ints
 from ...runtime.pool import imap
 from . import settings
 from .comparison import Comparison, compare, finest_spacings, smoothed, weighted_mean
-from .regions import Regions, measure_regions
+from .difference_regions import Regions, measure_regions
 from .search import Search
 
 _SAMPLES_PER_BATCH = 2**16
@@ -41,13 +41,24 @@ class Differences(Table):
 
 def measure_differences(search: Search, candidates: Candidates, defocus: Floats) -> Differences:
     """A candidate that is NaN, because it did not align, stays so."""
+    rows, copies = np.unique(_first_alike(search, candidates), return_inverse=True)
+    candidates, defocus = candidates[rows], defocus[rows]
     result = _measured(search, candidates, defocus)
     # Text that has moved within its button can pass for a blurred copy, until it is warped back.
     blurred = np.flatnonzero(np.abs(defocus) > 0)
-    sharp = _measured(search, candidates[blurred], np.zeros(len(blurred)))
-    better = sharp.usual < settings.DEFOCUS_MARGIN * result.usual[blurred]
-    result[blurred[better]] = sharp[better]
-    return result
+    if len(blurred):
+        sharp = _measured(search, candidates[blurred], np.zeros(len(blurred)))
+        better = sharp.usual < settings.DEFOCUS_MARGIN * result.usual[blurred]
+        result[blurred[better]] = sharp[better]
+    return result[copies]
+
+
+def _first_alike(search: Search, candidates: Candidates) -> Ints:
+    """Many candidates align to one pose, which need only be measured for the first of them."""
+    corners = candidates.corners(search.appearance.size).reshape(-1, 8)
+    is_alike = np.abs(corners[:, None] - corners).max(axis=2) < settings.SAME_POSE_PIXELS
+    first: Ints = (is_alike | np.eye(len(corners), dtype=bool)).argmax(axis=1)
+    return first
 
 
 def _measured(search: Search, candidates: Candidates, defocus: Floats) -> Differences:

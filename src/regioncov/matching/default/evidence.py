@@ -8,8 +8,10 @@ import numpy as np
 from ...cells.candidates import Table
 from ...runtime.arrays import Floats
 from . import settings
+from .agreement import closeness
 from .alignment import Alignment
 from .differences import Differences
+from .perspective import slant_amounts
 from .screenshots import example_cues, picture_cues
 from .search import Search
 from .shortlist import Votes, smallness
@@ -40,8 +42,11 @@ def tabulate(search: Search, finalists: Finalists) -> Evidence:
         | _differences(finalists.differences)
         | _views(search, finalists)
     )
-    ones = np.ones((len(finalists), 1))
-    return {name: ones * np.c_[values] for name, values in columns.items()}
+    ones = np.ones(len(finalists))
+    return {
+        name: values if np.ndim(values) == 2 else (ones * values)[:, None]
+        for name, values in columns.items()
+    }
 
 
 def describe_setting(search: Search) -> dict[str, Any]:
@@ -83,10 +88,13 @@ def _copies(search: Search, finalists: Finalists) -> dict[str, Any]:
         "resized": np.minimum(20 * search.poses.octaves(poses.scale), 1),
         "not upright": np.minimum(10 * rotation, 1),
         "quarter turn": rotation * np.exp(-((np.sin(2 * poses.radians) / 0.1) ** 2)),
+        "slanted": poses.is_slanted,
+        "slant": slant_amounts(search, poses),
         "copy smallness": smallness(search.side(poses)),
         "tiny copy": smallness(search.side(poses), settings.TINY_SIDE),
-        "copy lead": np.clip(ranks - finalists.usual_rank, -1, 2),
-        "copy deficit": np.minimum(ranks.max() - ranks, 2),
+        # A clear copy has no rank, and so neither leads nor trails.
+        "copy lead": np.clip(np.where(np.isnan(ranks), 0, ranks - finalists.usual_rank), -1, 2),
+        "copy deficit": np.minimum(np.fmax(np.fmax.reduce(ranks) - ranks, 0), 2),
     }
 
 
@@ -102,6 +110,9 @@ def _differences(differences: Differences) -> dict[str, Any]:
         "colour change": np.log(differences.chroma + 0.02),
         "peak": np.log(regions.peak + 0.05),
         "plain peak": np.log(regions.plain_peak + 0.05),
+        # A border at the rim is often a pixel or two out, so only inner strokes count.
+        "lost stroke": np.maximum(regions.unmatched - settings.REDRAWN_STROKE, 0)
+        * np.clip(3 * regions.depth, 0, 1),
         "area": np.log(regions.area + 5),
         "height": np.log(regions.height + 2),
         "share of the edges": np.sqrt(regions.edge_share),
@@ -129,8 +140,3 @@ def _views(search: Search, finalists: Finalists) -> dict[str, Any]:
         "own colours": np.log(colours.inside + 0.02),
         "own colours around": np.log(colours.around + 0.02),
     }
-
-
-def closeness(correlation: Floats) -> Floats:
-    """Each halving of what is left to agree counts alike."""
-    return -np.log(1.01 - np.clip(correlation, 0, 1))

@@ -13,13 +13,22 @@ _BAND_PIXELS = 2**20
 def exact_candidates(search: Search, limit: int | None) -> Candidates:
     appearance = search.appearance
     if appearance.literal is None or not search.poses.allows_own_pose:
-        return Candidates.blank(0)
+        return Candidates.empty()
     # Copies may overlap, and up to three of four may then be suppressed.
     corners = exact_copies(*appearance.literal, search.scene.shown.pixels, limit and 4 * limit - 3)
+    if limit is None and len(corners) > settings.MAX_MATCHES:
+        raise too_many_error(search)
     x, y = (corners + appearance.tight_size / 2).T
     count = len(corners)
     return Candidates(
         x, y, np.ones(count), np.zeros(count), np.zeros(count, np.int64), np.ones(count)
+    )
+
+
+def too_many_error(search: Search) -> ValueError:
+    return ValueError(
+        f"{search.scene.name} has more than {settings.MAX_MATCHES:,} copies of the example, "
+        "which is the most that one search returns. Give a limit or a region."
     )
 
 
@@ -58,7 +67,7 @@ def exact_copies(example: Array, counted: Array | None, picture: Array, limit: i
                 keep = picture[y + dy, x + dx, tested] == example[dy, dx, tested]
             else:
                 found.append((int(x[0]), int(y[0])))
-                if len(found) >= (limit or settings.MAX_EXACT_COPIES):
+                if len(found) >= (limit or settings.MAX_MATCHES + 1):
                     return np.array(found)
                 keep = (2 * abs(x - x[0]) >= width) | (2 * abs(y - y[0]) >= height)
             x, y = x[keep], y[keep]

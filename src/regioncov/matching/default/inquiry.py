@@ -1,19 +1,26 @@
 """One example's way through the stages after the first: vote > align > measure > score."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from ...cells.candidates import Candidates
-from ...cells.proposals import Proposer
-from ...runtime.arrays import Ints
+from ...cells.proposals import Proposer, find_peaks
+from ...runtime.arrays import Array, Floats, Ints, Progress
+from ...runtime.progress import stage
 from ..competition import Entries
 from . import settings
 from .alignment import align
+from .claims import Claims
+from .clear_copies import away_from, clear_copies
 from .context import Context
 from .differences import measure_differences
 from .evidence import Finalists, tabulate
+from .perspective import with_slants
 from .scoring import Weights, score
 from .search import Search
 from .selection import Outline, Scored, as_matches, distinct_objects, fits, score_finalists
@@ -30,11 +37,8 @@ class Inquiry:
         Without them no candidate is ever sure, so all are measured, as fitting needs.
     exact
         The pixel-for-pixel copies.
-
-    Attributes
-    ----------
-    upright_copies
-        Whether nothing else could be accepted, so that rotations and views need no search.
+    threshold
+        Below the default, the search also looks where only poor scores can be.
     """
 
     def __init__(
@@ -44,10 +48,19 @@ class Inquiry:
         limit: int | None,
         weights: Weights | None,
         exact: Candidates,
+        threshold: float,
     ) -> None:
         self.search, self.context, self.limit, self.weights = search, context, limit, weights
-        self.exact, self.upright_copies = Scored.exact(exact), False
-        self.finalists, self._usual_rank = Finalists.blank(0), math.nan
+        self.exact, self._thorough = Scored.exact(exact), threshold < settings.THRESHOLD
+        self.sure_score = max(settings.SURE, threshold)
+        self.finalists, self._sure = Finalists.empty(), exact
+        self._usual_rank, self._effort = math.nan, 1.0
+        self._scored = self.finalists, self.exact
+        self._batches: Iterator[Votes] = iter([])
+
+    @property
+    def upright_copies(self) -> bool:
+        return self.search.on_screen and not self._thorough
 
     @property
     def proposer(self) -> Proposer:
@@ -56,33 +69,73 @@ class Inquiry:
             poses = replace(poses, radians=np.zeros(1))
         return Proposer(search.appearance, search.scene, poses)
 
-    def examine(self, peaks: Candidates, effort: float = 1) -> None:
-        """Measure batches of the peaks until enough are sure, or one brings nothing new."""
+    def look_for_clear_copies(self, scales: Floats, progress: Progress | None) -> Candidates:
+        """Find the peaks at some scales, and keep the clear copies among them.
+
+        The small windows cost most, so they are left out if the large ones give enough.
+        """
+        search, proposer, found = self.search, self.proposer, [Candidates.empty()]
+        parts = [scales] if self.limit is None else proposer.large_and_small(scales)
+        for number, part in enumerate(parts):
+            start, middle, end = (number + np.array([0, 0.6, 1])) / len(parts)
+            found += find_peaks([proposer], [part], stage(progress, start, middle))
+            if self.weights is None:
+                continue
+            peaks = away_from(search, found[-1], self._sure)
+            report = stage(progress, middle, end)
+            for copies in clear_copies(search, peaks, self._are_sure, self.limit, report):
+                self.finalists = Finalists.joined([self.finalists, copies])
+                self._sure = Candidates.joined([self._sure, copies.alignment.candidates])
+                if self.has_enough():
+                    return Candidates.empty()
+        return Candidates.joined(found)
+
+    def _are_sure(self, finalists: Finalists) -> Array:
+        scored = score_finalists(self.search, finalists, cast(Weights, self.weights))
+        return scored.poses.score >= self.sure_score
+
+    def begin_round(self, peaks: Candidates, effort: float) -> Candidates:
+        """Vote for the first batch of the peaks, and say where that leads."""
+        self._effort = effort
+        # A few sure copies stay among the candidates, to show what a copy's rank is.
+        peaks = away_from(self.search, peaks, self._sure[settings.RIVALS + 1 :])
+        batches = self.proposer.batches(peaks, several=self.limit != 1, effort=effort)
+        votes = (ranked(self.search, batch) for batch in batches)
+        first = next(votes, None)
+        self._batches = iter([]) if first is None else itertools.chain([first], votes)
+        return Candidates.empty() if first is None else first.candidates
+
+    def finish_round(self, claims: Claims) -> None:
+        """Measure batch after batch until enough are sure, or one brings nothing new."""
         search, several = self.search, self.limit != 1
-        for number, batch in enumerate(
-            self.proposer.batches(peaks, several=several, effort=effort)
-        ):
-            votes, earlier = ranked(search, batch), len(self.finalists)
-            if not earlier:
+        for number, votes in enumerate(self._batches):
+            if math.isnan(self._usual_rank):
                 self._usual_rank = usual_rank(search, votes)
-            votes = votes[: finalist_count(search, votes, effort, several=several)]
-            copies = as_copies(search, votes, self._usual_rank)
+            votes = votes[: finalist_count(search, votes, self._effort, several=several)]
+            if claims and self.upright_copies:
+                is_weak = votes.candidates.score < settings.MIN_RANK_FOR_SEVERAL
+                votes = votes[~(is_weak | claims.beat(search, votes.candidates))]
+            if not len(votes):
+                return
+            earlier = len(self.finalists)
+            copies = as_copies(search, votes, self._usual_rank, several=several)
             self.finalists = Finalists.joined([self.finalists, copies])
             if number == 0 and not self.upright_copies and not self.has_enough():
-                self._as_views_too(earlier + np.arange(min(len(copies), settings.VIEWS)))
+                self._as_views_too(earlier + np.arange(self._view_count(votes)))
             if self.has_enough() or not (several and self._found_more(earlier)):
                 return
 
     def scored(self) -> Scored:
         """The exact copies, and then the finalists."""
-        if self.weights is None:
-            return self.exact
-        return Scored.joined(
-            [self.exact, score_finalists(self.search, self.finalists, self.weights)]
-        )
+        if self.weights is not None and self._scored[0] is not self.finalists:
+            inexact = score_finalists(self.search, self.finalists, self.weights)
+            self._scored = self.finalists, Scored.joined([self.exact, inexact])
+        return self._scored[1]
 
     def has_enough(self) -> bool:
-        return self.limit is not None and len(self.best(self.scored(), settings.SURE)) == self.limit
+        return (
+            self.limit is not None and len(self.best(self.scored(), self.sure_score)) == self.limit
+        )
 
     def best(self, found: Scored, least: float) -> Ints:
         return distinct_objects(Outline.of(self.search.appearance), found, least, self.limit)
@@ -100,8 +153,15 @@ class Inquiry:
         matches = replace(matches, best_score=best_score, label=np.array(label))
         return Entries(matches, fits(self.search, chosen), chosen.may_cross)
 
+    def _view_count(self, votes: Votes) -> int:
+        """A view that is behind the picture's usual places is hardly ever accepted."""
+        is_ahead = self._thorough | (votes.candidates.score > self._usual_rank)
+        return min(int(np.count_nonzero(is_ahead)), settings.VIEWS)
+
     def _as_views_too(self, rows: Ints) -> None:
-        finalists = self.finalists
+        if not len(rows):
+            return
+        finalists = self.finalists = self.finalists.copy()
         finalists.views[rows] = examine_views(self.search, finalists.votes.candidates[rows])
         if self.context:
             views = finalists.views.votes.candidates[rows]
@@ -110,18 +170,22 @@ class Inquiry:
     def _found_more(self, earlier: int) -> bool:
         """Whether the last batch had a new copy or twin, so that the next may have another."""
         search, finalists = self.search, self.finalists
-        promising = finalists.alignment.agreement.edges > settings.TWIN_EDGES
-        if self.weights is not None:
-            promising |= score(tabulate(search, finalists), self.weights).copy > settings.THRESHOLD
+        if self.weights is None:
+            promising = finalists.alignment.agreement.edges > settings.TWIN_EDGES
+        else:
+            promising = score(tabulate(search, finalists), self.weights).copy > settings.THRESHOLD
         rows = np.flatnonzero(promising)
         places = replace(finalists.alignment.candidates[rows], score=-rows.astype(np.float64))
         kept = places.distinct(search.appearance.size, None, math.inf, math.inf)
         return bool((rows[kept] >= earlier).any())
 
 
-def as_copies(search: Search, votes: Votes, usual: float) -> Finalists:
+def as_copies(search: Search, votes: Votes, usual: float, *, several: bool) -> Finalists:
     """Align and measure. They have not been looked at as changed views yet."""
-    alignment, count = align(search, votes.candidates), len(votes)
+    alignment, count = align(search, votes.candidates, settings.MIN_EDGES), len(votes)
+    is_settled = (alignment.agreement.edges > settings.TWIN_EDGES).any()
+    tries = count if several else 0 if is_settled else settings.SLANT_TRIES
+    alignment = with_slants(search, votes.candidates, alignment, tries)
     differences = measure_differences(search, alignment.candidates, alignment.defocus)
     unseen = Views.blank(count), np.zeros(count)
     return Finalists(votes, np.full(count, usual), alignment, differences, *unseen)

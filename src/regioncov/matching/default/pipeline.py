@@ -3,6 +3,7 @@
 import functools
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from ...cells.scene import as_scene
 from ...media.pictures import Picture
 from ...runtime.arrays import Floats, Progress, Singles
 from ...runtime.pool import imap
+from ...runtime.progress import stage
 from ..competition import winners
 from ..matches import Matches
 from . import settings
+from .claims import Claims
 from .context import Context
 from .evidence import describe_setting
 from .exact import exact_candidates
@@ -53,31 +56,34 @@ class DefaultMatcher:
         progress: Progress | None,
     ) -> Matches:
         inquiries = self._inquiries(self.begin(picture, scales, angles), limit, threshold, progress)
+        stage(progress, 0, 1)(1, 1)
         return self._winners(inquiries, threshold, limit)
 
     def _inquiries(
         self, searches: list[Search], limit: int | None, threshold: float, progress: Progress | None
     ) -> list[Inquiry]:
-        weights, inquiries = shipped_weights(), []
-        for search, context in zip(searches, self.contexts, strict=True):
-            inquiry = Inquiry(search, context, limit, weights, exact_candidates(search, limit))
-            inquiries.append(inquiry)
+        weights = shipped_weights()
+        inquiries = [
+            Inquiry(search, context, limit, weights, exact_candidates(search, limit), threshold)
+            for search, context in zip(searches, self.contexts, strict=True)
+        ]
+        claims = Claims.empty()
         has_exact = any(len(inquiry.exact) for inquiry in inquiries)
         if has_exact and threshold > settings.MAX_INEXACT_SCORE:
             return inquiries
-        for number in range(1 if searches[0].poses.scales is not None else 2):
+        shares = [(0, 1)] if searches[0].poses.scales is not None else [(0, 0.7), (0.7, 1)]
+        for number, share in enumerate(shares):
             if limit is not None and self._has_enough(inquiries, limit):
                 break
-            if number == 0 and threshold >= settings.THRESHOLD:
-                for inquiry in inquiries:
-                    inquiry.upright_copies = _is_surely_a_screen(inquiry.search)
-            examine_round(inquiries, number, progress)
+            for inquiry in inquiries if number == 0 else []:  # An exact copy has no need of this.
+                inquiry.search = replace(inquiry.search, on_screen=_is_screen(inquiry.search))
+            claims = examine_round(inquiries, number, claims, stage(progress, *share))
         return inquiries
 
     def _has_enough(self, inquiries: list[Inquiry], limit: int) -> bool:
         if len(inquiries) == 1:
             return inquiries[0].has_enough()
-        return len(self._winners(inquiries, settings.SURE, limit)) == limit
+        return len(self._winners(inquiries, inquiries[0].sure_score, limit)) == limit
 
     def _winners(self, inquiries: list[Inquiry], least: float, limit: int | None) -> Matches:
         pairs = zip(inquiries, self.examples, strict=True)
@@ -106,16 +112,27 @@ class DefaultMatcher:
         return explain(best.search, best.placed(found[row]), best.finalists, row, threshold, origin)
 
 
-def examine_round(inquiries: list[Inquiry], number: int, progress: Progress | None = None) -> None:
-    """Search the usual scales, or the further ones, in one pass for all the examples."""
+def examine_round(
+    inquiries: list[Inquiry], number: int, claims: Claims, progress: Progress | None = None
+) -> Claims:
+    """Search the usual scales, or the further ones, in one pass. Give the claims made so far."""
     proposers = [inquiry.proposer for inquiry in inquiries]
-    peaks = find_peaks(proposers, [proposer.rounds()[number] for proposer in proposers], progress)
+    scales, report = [proposer.rounds()[number] for proposer in proposers], stage(progress, 0, 0.8)
+    if len(inquiries) == 1:
+        peaks = [inquiries[0].look_for_clear_copies(scales[0], report)]
+    else:
+        peaks = find_peaks(proposers, scales, report)
     # A picture has no more objects for there being more examples, so each needs fewer tries.
-    effort = len(inquiries) ** -0.5
+    effort = len(inquiries) ** -0.5 * (settings.FURTHER_EFFORT if number else 1)
     work = list(zip(inquiries, peaks, strict=True))
-    deque(imap(lambda pair: pair[0].examine(pair[1], effort), work), maxlen=0)
+    voted = list(imap(lambda pair: pair[0].begin_round(pair[1], effort), work))
+    if len(inquiries) > 1:
+        made = map(Claims.of, (inquiry.search for inquiry in inquiries), voted)
+        claims = Claims.joined([claims, *made])
+    deque(imap(lambda inquiry: inquiry.finish_round(claims), inquiries), maxlen=0)
+    return claims
 
 
-def _is_surely_a_screen(search: Search) -> bool:
+def _is_screen(search: Search) -> bool:
     chance = probability(describe_setting(search), shipped_weights()[SCREEN])
     return bool(chance > settings.SURE_SCREEN)

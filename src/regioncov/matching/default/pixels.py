@@ -1,5 +1,7 @@
 """The example's pixels and the picture's, sampled alike under each candidate."""
 
+import functools
+
 import numpy as np
 
 from ...cells.appearance import ON_BLACK
@@ -19,7 +21,7 @@ class PixelGrid:
     Attributes
     ----------
     templates : (n, 3, rows, columns)
-        A masked example is laid on the mean colour that surrounds each candidate.
+        A masked example is laid on the usual colour that surrounds each candidate.
     weights, inside : (n, rows, columns)
         How much each sample counts for the shape, and for the object's own colour.
     """
@@ -31,16 +33,17 @@ class PixelGrid:
         candidates: Candidates,
         defocus: Floats,
         finest: float = 1,
+        least_blur: float = settings.PIXEL_BLUR,
     ) -> None:
-        self.search, appearance = search, search.appearance
+        self.search, self._start, appearance = search, candidates, search.appearance
         size = appearance.size
         wanted = min(appearance.side / side, size.min() / 8)
         self.spacing = float(max(wanted, size.max() / (12 * side), min(finest, size.min() / 12)))
         self.columns, self.rows = np.maximum(np.rint(size / self.spacing), 3).astype(int).tolist()
         self.length = round_up(self.rows * self.columns, DOT_WIDTH)
-        self._colours = search.scene.pyramid.colours(grey=search.tone.grey)
-        least = settings.PIXEL_BLUR * np.maximum(max(self.spacing, 1), 1 / candidates.scale)
-        blur, self._picture_blur = np.sqrt(least**2 + np.maximum([defocus, -defocus], 0))
+        self.colours = search.scene.pyramid.colours(grey=search.tone.grey)
+        least = least_blur * np.maximum(max(self.spacing, 1), 1 / candidates.scale)
+        blur, self.picture_blur = np.sqrt(least**2 + np.maximum([defocus, -defocus], 0))
         poses = np.tile([0, 0, self.spacing, 0.0], (len(candidates), 1))
         rendering = 0 if appearance.mask is None else ON_BLACK
         shape = self.rows, self.columns
@@ -50,24 +53,21 @@ class PixelGrid:
             wider = appearance.coverage(poses, 2 * blur, *shape)
             self._outside = (wider > 0.02) * (1 - covered) ** 8
             black = appearance.renderings[rendering].colours(search.tone.range)[:, 3, None, None]
-            ground = mean_colours(self.patches(candidates), self._outside)
+            ground = median_colours(self.patches(candidates), self._outside)
             self.templates = self.templates + (ground - black) * (1 - covered[:, None])
             if appearance.by_outline:
                 self.inside, self.weights = covered**4, np.minimum(8 * wider, 1)
             else:
                 most = covered.max(axis=(1, 2), keepdims=True) + 1e-9
-                self.inside = self.weights = (covered / most) ** 32
+                self.inside = (covered / most) ** 32
+                # On a coarse grid, too little of a plain inside is left to hold the pose.
+                self.weights = covered / most if side <= settings.COARSE_GRID else self.inside
 
-    def patches(
-        self, candidates: Candidates, which: Array | slice = slice(None), *, colour: bool = False
-    ) -> Singles:
-        """The picture under the candidates that `which` of the first ones have become.
-
-        It is grey if the example is, unless `colour` is set.
-        """
+    def patches(self, candidates: Candidates, *, colour: bool = False) -> Singles:
+        """The picture under the candidates: grey if the example is, unless `colour` is set."""
         pyramid, poses = self.search.scene.pyramid, candidates.poses(self.spacing)
-        colours = pyramid.colours() if colour else self._colours
-        blur = self._picture_blur[which] * candidates.scale
+        colours = pyramid.colours() if colour else self.colours
+        blur = self.picture_blur * candidates.scale
         return pyramid.patches(poses, blur, self.rows, self.columns, colours)
 
     def shapes(self, patches: Singles) -> Singles:
@@ -86,17 +86,28 @@ class PixelGrid:
         planes[:, :, : self.rows * self.columns] = patches.reshape(len(patches), 3, -1)
         return planes
 
+    @functools.cached_property
     def flat_weights(self) -> Singles:
-        """Weight k belongs to the sample one down and one across from sample k of `flat`.
-
-        An example's corners are mostly background, which may be any colour, so they count less.
-        """
-        y, x = np.linspace(-1, 1, self.rows)[1:-1, None], np.linspace(-1, 1, self.columns)[1:-1]
-        middle = np.clip(settings.CORNER_TAPER * (1.1 - x**2 - y**2), settings.CORNER_WEIGHT, 1)
+        """Weight k belongs to the sample one down and one across from sample k of `flat`."""
         planes = np.zeros((len(self.weights), self.length), np.float32)
         grid = planes[:, : self.rows * self.columns].reshape(self.weights.shape)
-        grid[:, :-2, :-2] = self.weights[:, 1:-1, 1:-1] * middle + 1e-9
+        grid[:, :-2, :-2] = (self.weights * self._taper())[:, 1:-1, 1:-1] + 1e-9
         return planes
+
+    def _taper(self) -> Array | float:
+        """An example's corners are mostly background, so they count less if that has changed."""
+        if self.search.appearance.mask is not None:
+            return 1.0
+        y, x = np.linspace(-1, 1, self.rows)[:, None], np.linspace(-1, 1, self.columns)
+        middle = np.clip(settings.CORNER_TAPER * (1.1 - x**2 - y**2), 0, 1).astype(np.float32)
+        change = self.patches(self._start) - self.templates
+        change -= mean_colours(change, self.weights * middle)
+        own = self.templates - mean_colours(self.templates, self.weights)
+        ground = np.linalg.norm(mean_colours(change, self.weights * (middle == 0)), axis=1)
+        contrast = np.sqrt(np.square(own).sum(axis=1).mean(axis=(1, 2), keepdims=True)) + 1e-3
+        least = 1 - ground / (settings.CHANGED_GROUND * contrast)
+        taper: Array = np.maximum(middle, np.maximum(least, settings.CORNER_WEIGHT))
+        return taper
 
 
 def mean_colours(patches: Singles, weights: Singles) -> Singles:
@@ -104,6 +115,14 @@ def mean_colours(patches: Singles, weights: Singles) -> Singles:
     totals = weights.sum(axis=(1, 2))[:, None] + 1e-9
     means: Singles = (np.einsum("nkyx,nyx->nk", patches, weights) / totals)[:, :, None, None]
     return means
+
+
+def median_colours(patches: Singles, weights: Singles) -> Singles:
+    """The same for the geometric median, by a few of Weiszfeld's steps."""
+    middle = mean_colours(patches, weights)
+    for _ in range(3):
+        middle = mean_colours(patches, weights / (np.linalg.norm(patches - middle, axis=1) + 0.02))
+    return middle
 
 
 def main_colour_axes(patches: Singles, weights: Singles) -> Singles:

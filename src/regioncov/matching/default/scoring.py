@@ -81,7 +81,11 @@ def score(evidence: Evidence, weights: Weights) -> Scores:
 
 def probability(evidence: Evidence, question: Question) -> Floats:
     """NaN where any of the question's evidence is missing."""
+    result: Floats = expit(log_odds(evidence, question))
+    return result
+
+
+def log_odds(evidence: Evidence, question: Question) -> Floats:
     ways = [sum(w * evidence[name] for name, w in way.items()) for way in question.values()]
     with np.errstate(invalid="ignore"):
-        result: Floats = expit(functools.reduce(np.logaddexp, ways))
-    return result
+        return np.asarray(functools.reduce(np.logaddexp, ways))

@@ -19,11 +19,18 @@ class Search:
     scene: Scene
     poses: PoseRange
     tone: Tone
+    on_screen: bool = False
+    """Whether the picture is taken for a screenshot, in which nothing is rotated or tilted."""
     cache: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, appearance: Appearance, scene: Scene, poses: PoseRange) -> "Search":
         return cls(appearance, scene, poses, appearance.tone_for(scene))
+
+    @property
+    def hides_colour(self) -> bool:
+        """Whether a picture in colour is seen in grey, because the example is grey."""
+        return self.appearance.is_grey and not self.scene.shown.is_grey
 
     def side(self, candidates: Candidates) -> Floats:
         """The side in pixels of the example or of each window, whichever is smaller."""

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...cells.appearance import Appearance, Tone
-from ...cells.candidates import Candidates, Table
+from ...cells.candidates import Candidates, Table, rectangles
 from ...cells.sampling import blur_at, spread_over
 from ...cells.suppression import Footprint, suppress
 from ...runtime.arrays import Array, Floats, Ints
-from ..matches import Matches
+from ..matches import Matches, half_turns
 from . import settings
-from .evidence import Finalists, closeness, tabulate
+from .agreement import closeness
+from .evidence import Finalists, tabulate
 from .scoring import Scores, Weights, score
 from .search import Search
 
@@ -50,7 +51,8 @@ class Outline(NamedTuple):
 
 
 def is_firm(finalists: Finalists) -> Array:
-    return finalists.alignment.agreement.edges > settings.FIRM_EDGES
+    alignment = finalists.alignment
+    return (alignment.agreement.edges > settings.FIRM_EDGES) | alignment.candidates.is_slanted
 
 
 def view_poses(finalists: Finalists) -> Candidates:
@@ -62,7 +64,7 @@ def view_poses(finalists: Finalists) -> Candidates:
 
 def score_finalists(search: Search, finalists: Finalists, weights: Weights) -> Scored:
     if not len(finalists):
-        return Scored.exact(Candidates.blank(0))
+        return Scored.exact(Candidates.empty())
     return with_poses(finalists, score(tabulate(search, finalists), weights))
 
 
@@ -121,7 +123,7 @@ def as_matches(search: Search, found: Candidates) -> Matches:
     appearance = search.appearance
     pixels = max(settings.SNAP_PIXELS, settings.SNAP_SHARE * appearance.side)
     share = pixels / (math.hypot(*appearance.size) / 2)
-    scale, degrees = found.scale, np.degrees(found.radians).round(9)
+    scale, degrees = found.scale.copy(), np.degrees(found.radians).round(9)
     quarters = 90 * np.rint(degrees / 90)
     if search.poses.scales is None:
         powers = 2 ** np.rint(np.log2(scale))
@@ -133,7 +135,12 @@ def as_matches(search: Search, found: Candidates) -> Matches:
     halves = np.where(degrees[:, None] % 180 == 0, sizes, sizes[:, ::-1]) / 2
     on_pixels = np.rint(centers.centers - halves) + halves
     placed = _snapped(centers.centers, on_pixels, pixels * (degrees == quarters)[:, None])
-    return Matches.placed(placed, sizes, found.score, scale, degrees)
+    corners = rectangles(placed, sizes, np.radians(degrees))
+    if (slanted := found.is_slanted).any():
+        centered = found[slanted].moved(*appearance.offset)
+        corners[slanted] = centered.corners(appearance.full_size)
+        scale[slanted], degrees[slanted] = centered.scale, np.degrees(centered.radians)
+    return Matches(corners, found.score, scale, half_turns(degrees), 0.0)
 
 
 def _snapped(values: Floats, targets: Floats, tolerance: Floats | float) -> Floats:

@@ -41,11 +41,12 @@ def vote(search: Search, candidates: Candidates, margin: int, *, mirrored: bool 
 
 def ranked(search: Search, proposals: Candidates) -> Votes:
     """The distinct peaks that the proposals lead to, best first."""
-    votes = vote(search, proposals, settings.NEAR_MARGIN)
-    size = search.appearance.size
-    return votes[
-        votes.candidates.distinct(size, None, settings.SAME_OCTAVES, settings.SAME_RADIANS)
-    ]
+    return distinct_votes(search, vote(search, proposals, settings.NEAR_MARGIN))
+
+
+def distinct_votes(search: Search, votes: Votes) -> Votes:
+    nearness = settings.SAME_OCTAVES, settings.SAME_RADIANS
+    return votes[votes.candidates.distinct(search.appearance.size, None, *nearness)]
 
 
 def usual_rank(search: Search, votes: Votes) -> float:

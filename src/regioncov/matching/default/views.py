@@ -8,7 +8,7 @@ from ...cells.candidates import Candidates, Table
 from . import settings
 from .search import Search
 from .shortlist import Votes, vote
-from .windows import Colours, window_colours, window_distances
+from .window_distance import Colours, window_colours, window_distances
 
 
 @dataclass(frozen=True)

@@ -12,19 +12,21 @@ import numpy as np
 
 from ...cells.appearance import Appearance, Tone
 from ...cells.candidates import Candidates
+from ...cells.correlation import CELL_UNIT
 from ...cells.descriptor import CELL, SIZE, STRIDE, cell_maps, mirror, project, with_margin
 from ...cells.sampling import blur_at
 from ...cells.scene import Scene
-from ...runtime.arrays import Floats, Ints, Singles, aligned, round_up
+from ...runtime.arrays import Array, Floats, Ints, Singles, aligned, plain, round_up
 from ...runtime.compiling import kernel
 from ...runtime.elementary import maximum
-from ...runtime.lanes import full, lanes, sqrt, sum_lanes, where
+from ...runtime.fixed_point import fill_pairs, pair_row_products, paired
+from ...runtime.lanes import full, lanes, sum_lanes, to_float, where
 from ...runtime.pool import for_slices
-from ...runtime.products import ROWS, SINGLES, row_products
+from ...runtime.products import ROWS, SINGLES
 from . import settings
 from .search import Search
 
-_BATCH = 6
+_BATCH = 12
 
 _REACH = settings.VOTE_REACH
 _KERNEL_WIDTH = 2 * _REACH + 2
@@ -36,7 +38,8 @@ _KERNEL = (np.maximum(_FALLOFF - 0.2, 0) / 0.8).astype(np.float32)
 class Codebook(NamedTuple):
     """The example's cells that may be voted for."""
 
-    cells: Singles
+    cells: Array
+    """(n, SIZE / 2) pairs in fixed point."""
     lengths2: Singles
     places: Ints
     shares: Singles
@@ -47,13 +50,17 @@ class Voter:
     """One rendering of the example, whitened for a picture at about one scale."""
 
     def __init__(
-        self, appearance: Appearance, rendering: int, scale: float, scene: Scene, tone: Tone
+        self,
+        appearance: Appearance,
+        rendering: int,
+        scale: float,
+        scene: Scene,
+        tone: Tone,
+        side: int = settings.FINE_SIDE,
     ) -> None:
         size = appearance.size
-        extent = max(
-            min(max(appearance.side, settings.FINE_SIDE / 3), 3 * size.min()), size.max() / 7
-        )
-        self.scene, self.spacing = scene, float(extent / settings.FINE_SIDE)
+        extent = max(min(max(appearance.side, side / 3), 3 * size.min()), size.max() / 7)
+        self.scene, self.spacing = scene, float(extent / side)
         self.colours = scene.pyramid.colours(grey=tone.grey)
         # Whichever of the two has fewer pixels sets how sharply both are seen.
         self.blur = float(max(blur_at(self.spacing), blur_at(self.spacing * scale) / scale))
@@ -67,14 +74,14 @@ class Voter:
             )
         )
         self.weights: Singles = weights if weights.any() else np.ones_like(weights)
-        self._cells, self._mirrored = (self.whitened(part) for part in (raw, mirror(raw)))
+        self.cells, self._mirrored = (self.whitened(part) for part in (raw, mirror(raw)))
 
         # Things are often seen from the other side, so the mirror image counts for something.
-        weights, cells = self.weights, self._cells[:SIZE]
+        weights, cells = self.weights, self.cells[:SIZE]
         template = weights * (
             cells + settings.MIRROR_SHARE * weights[:, ::-1] * self._mirrored[:SIZE]
         )
-        length = np.sqrt((weights * self._cells[SIZE]).sum())
+        length = np.sqrt((weights * self.cells[SIZE]).sum())
         own = max(float((template * cells).sum()), 0.5 * length**2)
         self._template = np.concatenate([template * np.float32(length / own), weights[None]])
 
@@ -83,7 +90,7 @@ class Voter:
 
     @functools.cached_property
     def _codebook(self) -> Codebook:
-        return self._codebook_of(self._cells, self.weights)
+        return self._codebook_of(self.cells, self.weights)
 
     @functools.cached_property
     def _mirrored_codebook(self) -> Codebook:
@@ -93,9 +100,9 @@ class Voter:
         used = np.flatnonzero(weights)
         padded = np.resize(used, round_up(len(used), ROWS))  # A repeat never beats its original.
         flat = cell_map.reshape(SIZE + 1, -1)
-        cells, lengths2 = np.ascontiguousarray(flat[:SIZE, padded].T), flat[SIZE, padded]
+        cells, lengths2 = _rows_of_pairs(flat[:SIZE, padded]), flat[SIZE, padded]
         counts = np.bincount(
-            nearest_cells(self.statistics.whitened, cells, lengths2)[0], minlength=len(cells)
+            _nearest_cells(self.statistics.whitened, cells, lengths2), minlength=len(cells)
         )
         commonness = (counts / counts.sum() * len(used) + settings.MIN_COMMONNESS).astype(
             np.float32
@@ -146,14 +153,14 @@ class Voter:
             patches = self.patches(candidates[part], margin)
             _correlate(with_margin(patches), patches.shape, template, result[part])
             accumulator = np.empty((shifts + 2 * _REACH, shifts + _KERNEL_WIDTH), np.float32)
-            choices = np.empty((3, patches[0, 0].size + SINGLES), np.float32)
+            pairs, choices = _choice_scratch(patches[0, 0].size)
             for codebook, share in codebooks:
                 _vote(
                     patches,
                     *codebook,
                     settings.COMMONNESS_PER_VOTE,
                     np.float32(share) * _KERNEL,
-                    _block(),
+                    pairs,
                     choices,
                     accumulator,
                     result[part],
@@ -172,38 +179,40 @@ def voter_for(search: Search, rendering: int, octave: float) -> Voter:
     return voter
 
 
-def _block() -> Singles:
-    return aligned(SIZE + 1, SINGLES, dtype=np.float32)
+def _rows_of_pairs(planes: Singles) -> Array:
+    return plain(paired(planes, CELL_UNIT).T, np.int32)
 
 
-def nearest_cells(planes: Singles, cells: Singles, lengths2: Singles) -> tuple[Ints, Singles]:
-    """For each column of (SIZE + 1, n) planes: the nearest cell, and its length along that."""
-    count = planes.shape[1]
-    if count < SINGLES or not planes.flags.c_contiguous:
-        planes = np.pad(planes, ((0, 0), (0, -count % SINGLES)), mode="edge")
-    choices = np.empty((3, planes.shape[1]), np.float32)
-    _choose(planes, cells, lengths2, _block(), choices)
-    return choices[0, :count].astype(np.int64), choices[1, :count]
+def _choice_scratch(count: int) -> tuple[Array, Singles]:
+    # An odd number of cache lines between planes keeps them out of each other's cache sets.
+    length = round_up(count, 2 * SINGLES) + 16
+    return aligned(SIZE // 2, length, dtype=np.int32, zero=True), np.empty((3, length), np.float32)
+
+
+def _nearest_cells(planes: Singles, cells: Array, lengths2: Singles) -> Ints:
+    pairs, choices = _choice_scratch(planes.shape[1])
+    _choose(plain(planes, np.float32), cells, lengths2, pairs, choices)
+    return choices[0, : planes.shape[1]].astype(np.int64)
 
 
 @kernel
 def _choose(
-    planes: Singles, cells: Singles, lengths2: Singles, block: Singles, choices: Singles
+    planes: Singles, cells: Array, lengths2: Singles, pairs: Array, choices: Singles
 ) -> None:
-    source, held, chosen = lanes(planes, SINGLES), lanes(block, SINGLES), lanes(choices, SINGLES)
-    for start in range(0, planes.shape[1], SINGLES):
-        first = max(min(start, planes.shape[1] - SINGLES), 0)
-        for entry in range(SIZE + 1):
-            held[entry] = source[entry, first]
-        best, index, dot = full(held, -np.inf), full(held, 0.0), full(held, 0.0)
+    """For each column of (SIZE + 1, n) planes: the nearest cell, and the dot product with it."""
+    fill_pairs(planes, CELL_UNIT, pairs)
+    source, chosen = lanes(pairs, SINGLES), lanes(choices, SINGLES)
+    for first in range(0, planes.shape[1], SINGLES):
+        best, index = full(chosen, -np.inf), full(chosen, 0.0)
         for cell in range(0, len(cells), ROWS):
-            dots = row_products(cells, cell, held, 0)
+            dots = pair_row_products(cells, cell, source, first)
             for row in range(ROWS):
-                nearness = dots[row] - np.float32(0.5) * lengths2[cell + row]
-                better = nearness > best
-                best, index = where(better, nearness, best), where(better, cell + row, index)
-                dot = where(better, dots[row], dot)
-        chosen[0, first], chosen[1, first] = index, maximum(dot, 0.0) / sqrt(held[SIZE])
+                half_length2 = np.float32(0.5 * CELL_UNIT**2) * lengths2[cell + row]
+                nearness = to_float(dots[row], chosen) - half_length2
+                index, best = where(nearness > best, cell + row, index), maximum(nearness, best)
+        chosen[0, first], chosen[1, first] = index, best * (1 / CELL_UNIT**2)
+    for k in range(planes.shape[1]):
+        choices[1, k] += 0.5 * lengths2[int(choices[0, k])]
 
 
 @kernel
@@ -238,22 +247,23 @@ def _correlate(
 @kernel
 def _vote(
     patches: Singles,
-    cells: Singles,
+    cells: Array,
     lengths2: Singles,
     places: Ints,
     shares: Singles,
     commonness: Singles,
     per_vote: float,
     softening: Singles,
-    block: Singles,
+    pairs: Array,
     choices: Singles,
     accumulator: Singles,
     result: Singles,
 ) -> None:
     _, _, rows, columns = patches.shape
-    chosen, likeness, nearby = choices[0], choices[1], choices[2]
+    chosen, dots, nearby = choices[0], choices[1], choices[2]
     for index in range(len(patches)):
-        _choose(patches[index].reshape(SIZE + 1, -1), cells, lengths2, block, choices)
+        planes = patches[index].reshape(SIZE + 1, -1)
+        _choose(planes, cells, lengths2, pairs, choices)
         accumulator[:], nearby[:] = 0, 0
         for k in range(rows * columns):
             nearby[int(chosen[k])] += per_vote
@@ -263,9 +273,8 @@ def _vote(
                 cell = int(chosen[k])
                 y, x = row - places[cell, 0] + _REACH, column - places[cell, 1] + _REACH
                 if 0 <= y < accumulator.shape[0] and 0 <= x < accumulator.shape[1]:
-                    accumulator[y, x] += (
-                        shares[cell] * likeness[k] / np.sqrt(commonness[cell] + nearby[cell])
-                    )
+                    divisor = np.sqrt(planes[SIZE, k] * (commonness[cell] + nearby[cell]))
+                    accumulator[y, x] += shares[cell] * max(dots[k], 0.0) / divisor
         votes, soft = lanes(accumulator, _KERNEL_WIDTH), lanes(softening, _KERNEL_WIDTH)
         for y in range(result.shape[2]):
             for x in range(result.shape[3]):

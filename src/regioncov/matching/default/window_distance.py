@@ -10,6 +10,7 @@ from ...cells.sampling import blur_at
 from ...descriptors.covariances import box_covariances
 from ...descriptors.feature_maps import FeatureSource
 from ...runtime.arrays import Floats, Ints, Singles
+from ...runtime.compiling import kernel
 from ...spd.distances import distance
 from ...spd.stacks import unpack
 from . import settings
@@ -20,6 +21,11 @@ _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.fl
 _BIN_WIDTHS = np.array([[0.6], [0.16], [0.16]], np.float32)
 _ZERO_BINS = np.array([[4.5], [12.5], [12.5]], np.float32)
 _BINS = (6, 25, 25)
+_STEPS = np.mgrid[-1:2, -1:2, -1:2].reshape(3, 1, -1)
+_NEIGHBOURS = np.ravel_multi_index(
+    tuple(np.indices(_BINS).reshape(3, -1, 1) + _STEPS), _BINS, "wrap"
+)
+_SMOOTHING = np.where(_STEPS[:, 0], 0.2, 0.6).prod(axis=0)
 
 
 @dataclass(frozen=True)
@@ -32,8 +38,8 @@ class Colours(Table):
     """The same for a ring around the window."""
 
 
-def _grid(search: Search) -> tuple[float, int, int]:
-    size, side = search.appearance.size, settings.WINDOW_SIDE
+def _grid(search: Search, side: int = settings.WINDOW_SIDE) -> tuple[float, int, int]:
+    size = search.appearance.size
     spacing = max(min(search.appearance.side / side, size.min() / 6), size.max() / (12 * side))
     columns, rows = np.maximum(np.rint(size / spacing), 4).astype(int).tolist()
     return spacing, rows, columns
@@ -61,10 +67,12 @@ def window_distances(search: Search, candidates: Candidates) -> Floats:
     return distance(matrices[0], matrices[1:])
 
 
-def window_colours(search: Search, candidates: Candidates) -> Colours:
+def window_colours(
+    search: Search, candidates: Candidates, side: int = settings.WINDOW_SIDE
+) -> Colours:
     """The middle counts most, since an example's corners are mostly background."""
     appearance, pyramid = search.appearance, search.scene.pyramid
-    spacing, rows, columns = _grid(search)
+    spacing, rows, columns = _grid(search, side)
     pose, blur = np.array([[0, 0, spacing, 0]]), blur_at(spacing)
     colours = pyramid.colours(grey=search.tone.grey)
     y, x = np.linspace(-1, 1, rows)[:, None], np.linspace(-1, 1, columns)
@@ -81,9 +89,10 @@ def window_colours(search: Search, candidates: Candidates) -> Colours:
     )
     usual = _picture_histogram(search)
     inside, odds = sampled(1), own / (own + 3 * usual + 1e-4)
-    overlaps = [np.sqrt(own * _histogram(bins, middle)).sum() for bins in inside]
+    overlaps = np.empty(len(inside))
+    _overlaps(own, inside, middle, _NEIGHBOURS, _SMOOTHING, np.zeros((2, len(own))), overlaps)
     return Colours(
-        np.array(overlaps),
+        overlaps,
         odds[inside] @ middle,
         odds[sampled(settings.SURROUND)[:, ring]].mean(axis=1),
     )
@@ -114,7 +123,30 @@ def _bins(patches: Singles) -> Ints:
 
 def _histogram(bins: Ints, weights: Floats) -> Floats:
     """Smoothed, so that a colour near a bin's edge counts on both sides of it."""
-    counts = np.asarray(np.bincount(bins, weights, np.prod(_BINS)), np.float64).reshape(_BINS)
-    for axis in range(3):
-        counts = 0.6 * counts + 0.2 * (np.roll(counts, 1, axis) + np.roll(counts, -1, axis))
-    return counts.ravel()
+    counts: Floats = np.bincount(bins, weights, len(_NEIGHBOURS))[_NEIGHBOURS] @ _SMOOTHING
+    return counts
+
+
+@kernel
+def _overlaps(
+    own: Floats,
+    bins: Ints,
+    weights: Floats,
+    neighbours: Ints,
+    smoothing: Floats,
+    scratch: Floats,
+    overlaps: Floats,
+) -> None:
+    """The Bhattacharyya coefficient of `own` and the histogram of each row of `bins`."""
+    counts, smoothed = scratch[0], scratch[1]
+    for index in range(len(bins)):
+        for k in range(len(weights)):
+            counts[bins[index, k]] += weights[k]
+        smoothed[:], overlaps[index] = 0, 0
+        for filled in bins[index]:
+            if counts[filled]:
+                for k in range(len(smoothing)):
+                    smoothed[neighbours[filled, k]] += smoothing[k] * counts[filled]
+                counts[filled] = 0
+        for k in range(len(own)):
+            overlaps[index] += np.sqrt(own[k] * smoothed[k])

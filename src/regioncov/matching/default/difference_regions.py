@@ -28,6 +28,8 @@ class Regions(Table):
     """The largest difference in it."""
     plain_peak: Floats
     """The same before the tiles are fitted."""
+    unmatched: Floats
+    """The largest in it."""
     area: Floats
     height: Floats
     """In samples. A pointer is taller than a letter."""
@@ -79,6 +81,7 @@ def _described(maps: Comparison, labels: Ints, count: int) -> tuple[Ints, Region
     return most(owner), Regions(
         peak=most(strength),
         plain_peak=most(maps.plain_difference[at]),
+        unmatched=most(maps.unmatched[at]),
         area=np.bincount(region, minlength=count).astype(np.float64),
         height=most(y) + most(rows - y) - rows + 1,
         edge_share=shares.astype(np.float64),

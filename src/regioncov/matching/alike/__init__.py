@@ -1,0 +1,1 @@
+"""Finding others of a kind, which resemble the examples without being copies or views of them."""
