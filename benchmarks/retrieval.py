@@ -17,7 +17,6 @@ from .copies import CHANGES, collection
 from .hashes import hamming, turned
 
 NEEDS_DATA = True
-EVERY = 4  # Of the originals is changed.
 HASHES = "phash", "dhash", "pdq"
 
 
@@ -35,7 +34,7 @@ def run(data):
     stored = [np.array(part)[:, 0] for part in zip(*upright, strict=True)]
     with tempfile.TemporaryDirectory() as folder, rc.Index(f"{folder}/index.db") as index:
         index.add(paths)
-        for number, path in list(enumerate(originals))[::EVERY]:
+        for number, path in enumerate(originals):
             # Each original gets a third of the changes. A hash's tie counts as its share.
             rng, picture = np.random.default_rng([1, number]), np.array(read(path))
             for kind, change in list(enumerate(CHANGES.values()))[number % 3 :: 3]:
