@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from tests.helpers import crop, encode, photo
 from tests.matching.drawn import Screen, backlit, part
@@ -94,6 +94,26 @@ def test_only_the_lesser_copies_leave_the_library():
     run("Tidy a photo library")
     for folder, names in (("photos", kept), ("duplicates", moved)):
         assert set(Path(folder).rglob("*.*")) == {Path(folder, name) for name in names}
+
+
+def slide(count, seed):
+    """Stained cells of many sizes and shades, on a jittered grid. The first 12 are not jittered."""
+    random, image = np.random.default_rng(seed), Image.new("RGB", (780, 520), (226, 214, 218))
+    centers, pen = np.mgrid[84:480:120, 82:740:122][::-1].reshape(2, -1).T, ImageDraw.Draw(image)
+    centers[12:] += random.integers(-10, 11, centers[12:].shape)
+    for center in centers[:count].tolist():
+        radius, shade = random.uniform(35, 42), int(random.integers(0, 30))
+        pen.circle(center, radius, (190 + shade, 110 + shade, 130 + shade))
+        pen.circle(np.add(center, random.uniform(-8, 8, 2)).tolist(), radius / 3, (110, 60, 130))
+    pixels = np.array(image.reduce(2)) + random.normal(0, 4, (260, 390, 3))
+    return pixels.clip(0, 255).astype(np.uint8)
+
+
+def test_the_cells_of_each_slide_are_counted():
+    counts = {"1.png": 24, "2.png": 15, "3.png": 0}
+    for seed, (name, count) in enumerate(counts.items()):
+        save(slide(count, seed), f"slides/{name}")
+    assert run("Count cells").counts == counts
 
 
 def test_supervision_takes_named_matches():
