@@ -83,7 +83,7 @@ def fitted(pairs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder; see docs/benchmarks.md")
+    parser.add_argument("data", type=Path, help="the data folder; see docs/datasets.md")
     data = parser.parse_args().data
     with tempfile.TemporaryDirectory() as folder:
         items = albums.album(data, albums.TUNING, Path(folder))

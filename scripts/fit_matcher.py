@@ -127,7 +127,7 @@ SCORES = {
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m scripts.fit_matcher", description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder; see docs/benchmarks.md")
+    parser.add_argument("data", type=Path, help="the data folder; see docs/datasets.md")
     parser.add_argument("--only", choices=SCORES, help="fit one of the two scores")
     parser.add_argument("--keep", type=Path, help="keep the searches in this folder, or reuse them")
     arguments = parser.parse_args()

@@ -48,7 +48,7 @@ def held_out(records, questions):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m scripts.fit_tracker", description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder; see docs/benchmarks.md")
+    parser.add_argument("data", type=Path, help="the data folder; see docs/datasets.md")
     parser.add_argument("--keep", type=Path, help="keep each round in this folder, or reuse it")
     arguments = parser.parse_args()
 
