@@ -18,7 +18,7 @@ from PIL import Image, ImageOps
 
 import regioncov as rc
 from regioncov.media.pictures import Picture
-from regioncov.retrieval.presence import stamp_of
+from regioncov.retrieval.missing_files import stamp_of
 from regioncov.retrieval.sketches import sketch
 from regioncov.retrieval.store import Entry
 

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import videos
 from regioncov.media.boxes import pixel_boxes
 from regioncov.media.pictures import Picture
-from regioncov.tracking.cells import CellTracker
+from regioncov.tracking.cell_tracker import CellTracker
 from regioncov.tracking.outline import OUTWARDS
 from regioncov.tracking.scoring import FOLLOWING, ORIGINAL, OUTLINE, RETURNING
 from regioncov.tracking.target import Target

@@ -11,7 +11,7 @@ from .matching.finder import Finder as Finder
 from .matching.finder import find as find
 from .matching.matches import Matches as Matches
 from .media.annotations.reading import read_boxes as read_boxes
-from .media.reading import read_image as read_image
+from .media.image_reader import read_image as read_image
 from .media.video import read_video as read_video
 from .restoration.api import deblur as deblur
 from .restoration.api import denoise as denoise

@@ -47,7 +47,7 @@ def test_evaluate_writes_a_report_that_it_may_replace(run, yolo_set):
     for _ in range(2):
         result = run("evaluate", "--model", MODEL, "set", "--split", "all", "--out", "report")
         assert result.stdout.splitlines()[1].split() == ["disc", "6", "6", *["1.000"] * 3]
-    assert "18 objects in 6 pictures" in Path("report/report.html").read_text("utf-8")
+    assert "18 objects in 6 images" in Path("report/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -29,8 +29,8 @@ def test_a_folder_of_classes_trains_a_model_that_predicts(run, classes):
     trained = run("train", "classes", "--out", "model")
     assert trained.exit_code == 2
     assert "broken.png is empty" in trained.stderr
-    assert "face has one picture" in trained.stderr
-    assert "4 classes from 16 pictures" in trained.stdout
+    assert "face has one image" in trained.stderr
+    assert "4 classes from 16 images" in trained.stdout
     assert "% of 15." in trained.stdout
     assert ["brick", "gravel"] in [line.split()[1:] for line in trained.stdout.splitlines()]
     predicted = run("predict", "model", "classes/=gräs <b>", "--json")
@@ -46,8 +46,8 @@ def test_a_table_of_boxes_trains_a_detector_that_draws(run):
         lines += [";".join(map(str, [f"{seed}.png", *box])) for box in boxes if seed < 6]
     Path("boxes.csv").write_text("\r\n".join(lines), "utf-8-sig")
     printed = run("train", "boxes.csv", "--out", "model").stdout
-    assert "12 boxes in 7 pictures" in printed
-    assert "Average precision at IoU 0.5: 1.000, on 2 objects in 1 pictures" in printed
+    assert "12 boxes in 7 images" in printed
+    assert "Average precision at IoU 0.5: 1.000, on 2 objects in 1 images" in printed
     result = run("predict", "model", "6.png", "other.png", "--csv", "--out", "drawn")
     found = [list(map(float, row[1:5])) for row in list(csv.reader(result.stdout.splitlines()))[1:]]
     assert iou(sorted(found), boxes).min() > 0.7
@@ -76,7 +76,7 @@ def test_a_folder_with_no_usable_picture_is_an_error(run):
         Path("bad", name).mkdir(parents=True)
         Path("bad", name, "1.png").write_text("x")
     result = run("train", "bad", "--out", "model")
-    assert (result.exit_code, "no pictures to learn from" in result.stderr) == (2, True)
+    assert (result.exit_code, "no images to learn from" in result.stderr) == (2, True)
 
 
 def test_names_survive_an_ascii_locale(run, classes):
@@ -92,4 +92,4 @@ def test_names_survive_an_ascii_locale(run, classes):
     Path("scene.png").rename("é猫.png")
     assert json.loads(command("predict", "model", "é猫.png", "--json"))["image"] == "é猫.png"
     Path("found.csv").write_bytes(command("find", "example.png", "é猫.png", "--csv"))
-    assert b"1 boxes in 1 pictures" in command("train", "found.csv", "--out", "model")
+    assert b"1 boxes in 1 images" in command("train", "found.csv", "--out", "model")

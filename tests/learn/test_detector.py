@@ -9,8 +9,8 @@ import regioncov as rc
 from regioncov.cells import settings as cell_settings
 from regioncov.learn import Detector
 from regioncov.learn.refiner import SIZE, Refiner, box_offsets, pooled_cells
+from regioncov.learn.sliding_windows import View, Windows, scan
 from regioncov.learn.strips import strip_features
-from regioncov.learn.windows import View, Windows, scan
 from regioncov.matching.default import settings as matcher_settings
 from regioncov.media.boxes import iou
 from tests.helpers import photo
@@ -166,7 +166,7 @@ def test_the_perceptron_sees_correlations_that_contrast_does_not_change():
 
 def test_mistakes_are_explained():
     picture, boxes = signs(0)
-    with pytest.raises(ValueError, match="1 pictures, but 2 arrays"):
+    with pytest.raises(ValueError, match="1 images, but 2 arrays"):
         Detector().fit([picture], [boxes, boxes])
     with pytest.raises(ValueError, match=r"labels\[0\] must be a sequence"):
         Detector().fit([picture], [boxes], ["sign"])

@@ -112,7 +112,7 @@ def test_find_all_takes_a_dict_as_one_search():
         ({"a": []}, None, "'a' is an empty list"),
         ({1: photo()}, None, "must be text"),
         ({"a": photo()}, {"b": FACE}, "box for 'b'"),
-        ([photo()] * 2, [FACE] * 3, "3 boxes for 2 pictures"),
+        ([photo()] * 2, [FACE] * 3, "3 boxes for 2 images"),
         (photo(), [FACE, [0, 0, 9, 999]], r"box\[1\] .* goes outside"),
         ([photo(), np.zeros((9, 9))], None, r"at \[1\] is one flat colour"),
         ([photo()[:9, :9]] * 2001, None, "the most is 2,000"),

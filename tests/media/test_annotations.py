@@ -194,7 +194,7 @@ def test_every_form_of_table_gives_the_same_boxes(header, row):
         ("image,x,y,w,h\na.jpg,180,50,40,40", "corner or its centre"),
         ("image;x;y;w;h\na.jpg;1.100;20;40;40", "line 2: x is 1.100.*decimals or thousands"),
         ("image,x0,y0,x1,y1\na.jpg,100,50,20,20", "line 2: .*not x, y, w, h"),
-        ("image,x0,y0,x1,y1\na.jpg,300,150,380,190", "outside its picture"),
+        ("image,x0,y0,x1,y1\na.jpg,300,150,380,190", "outside its image"),
         ("image,x1,y1,x2,y2,x3,y3,x4,y4\na.jpg,1,1,9,5,9,9,1,9", "no column x0"),
         ("image,x0,y0,x1,y1,class\na.jpg,1,1,9,9,cat\na.jpg,1,1,8,8,", "line 3: .*no class"),
         (
@@ -245,7 +245,7 @@ def test_degenerate_boxes_and_lost_pictures_are_reported_and_left_out():
     with pytest.warns(UserWarning, match="left out") as caught:
         data = rc.read_boxes(".")
     assert [str(warning.message) for warning in caught] == data.notes
-    assert "no picture b.jpg" in data.notes[0]
+    assert "no image b.jpg" in data.notes[0]
     assert "a.xml: the box 70, 70, 71, 71 is empty" in data.notes[1]
     assert (data.boxes[0].tolist(), data.unreadable) == (BOXES["a"], 1)
 
@@ -286,7 +286,7 @@ ENTITY = '<!DOCTYPE annotation [<!ENTITY e SYSTEM "notes.txt">]>' + voc("a").rep
         ({"a.xml": voc("a").replace(">11<", ">left<")}, "a.xml: xmin is 'left'"),
         ({"a.xml": voc("a", size=(416, 416))}, "416 x 416, but it is 200 x 100.*stretched"),
         ({"b.xml": voc("b", size=(100, 200)), "b.jpg": None}, "may have been turned"),
-        ({"b.xml": voc("b")}, "there is no picture b.jpg"),
+        ({"b.xml": voc("b")}, "there is no image b.jpg"),
         ({"b.xml": voc("b"), "1/b.jpg": None, "2/b.jpg": None}, "could be 1.b.jpg or 2.b.jpg"),
         ({"a.txt": "0 30 40 40 40"}, "a.txt, line 1: .*look like pixels"),
         ({"a.txt": YOLO["a"], "classes.txt": "cat"}, "line 2: 1 is not the number of a class"),

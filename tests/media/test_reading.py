@@ -8,10 +8,10 @@ import pytest
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import regioncov as rc
+from regioncov.media.atomic_files import replacing
 from regioncov.media.folders import list_pictures
+from regioncov.media.image_reader import image_size, read_pages
 from regioncov.media.pictures import Picture
-from regioncov.media.reading import image_size, read_pages
-from regioncov.media.writing import replacing
 from tests.helpers import photo, posix_only
 
 RGB = photo()[60:108, 180:244]

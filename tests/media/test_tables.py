@@ -50,7 +50,7 @@ def test_as_people_save_it(read, text, encoding):
         ("lost.png,1,2,30,40", "lost.png: No such file"),
         ("boxes.csv,1,2,30,40", "not an image"),
         ("sub/café.png,30,2,10,40", "not x, y, w, h"),
-        ("sub/café.png,1,200,30,240", "outside its picture, which is 2000 x 50"),
+        ("sub/café.png,1,200,30,240", "outside its image, which is 2000 x 50"),
         ("sub/café.png,1,2,thirty,40", "x1 is 'thirty', not a number"),
         ("sub/café.png,1,2,nan,40", "not a number"),
         ("sub/café.png,1,2,30", "y1 is empty"),

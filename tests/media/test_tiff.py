@@ -4,7 +4,7 @@ import tifffile
 from PIL import Image
 
 import regioncov as rc
-from regioncov.media.reading import image_size
+from regioncov.media.image_reader import image_size
 
 DEEP = np.random.default_rng(0).integers(0, 65536, (20, 30, 4), np.uint16)
 RGB, GREY = DEEP[..., :3], DEEP[..., 0]

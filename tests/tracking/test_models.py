@@ -4,7 +4,7 @@ from pyriemann.geometry.mean import mean_riemann
 
 import regioncov as rc
 from regioncov.media.pictures import Picture
-from regioncov.tracking.correlation import CorrelationFilter
+from regioncov.tracking.correlation_filter import CorrelationFilter
 from regioncov.tracking.ictl import FORGETTING, IctlTracker, IncrementalCovariance
 from regioncov.tracking.porikli import updated_model
 from tests.helpers import assert_covariances_equal, crop, photo, random_spd

@@ -28,7 +28,7 @@ class Tone(NamedTuple):
 
 
 class Appearance:
-    """The part of an example that counts, as opaque renderings and the share that they cover.
+    """The part of an example that counts, as opaque renderings and the fraction that they cover.
 
     Attributes
     ----------
@@ -112,7 +112,7 @@ class Appearance:
         return range(1) if self.mask is None else range(self.by_outline, ON_WHITE + 1)
 
     def tone_for(self, scene: Scene) -> Tone:
-        """See the example in the picture's range, unless the two are nothing like each other."""
+        """See the example in the image's range, unless the two are nothing like each other."""
         (black, white), own = scene.pyramid.tones, self.renderings[0].tones
         alike = 1 / 24 < (own[1] - black) / (white - black) < 4
         shared = alike or (scene.pixels.dtype == self._dtype and black == 0)

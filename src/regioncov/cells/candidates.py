@@ -77,7 +77,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Candidates(Table):
-    """Poses of the example in the picture. `score` is that of the last stage that they passed."""
+    """Poses of the example in the image. `score` is that of the last stage that they passed."""
 
     x: Floats
     y: Floats
@@ -109,7 +109,7 @@ class Candidates(Table):
         return self[np.argsort(-self.score, kind="stable")[:count]]
 
     def poses(self, spacing: float) -> Floats:
-        """For sampling the picture as the example would be sampled `spacing` apart."""
+        """For sampling the image as the example would be sampled `spacing` apart."""
         columns = [self.x, self.y, self.scale * spacing, self.radians]
         if self.slant.any():
             columns.append(self.slant * [1, 1, spacing, spacing])
@@ -132,7 +132,7 @@ class Candidates(Table):
         return replace(self, x=self.x + cosine * u + sine * v, y=self.y + cosine * v - sine * u)
 
     def homographies(self) -> Floats:
-        """(n, 3, 3): from the example's pixels, counted from its centre, to the picture's."""
+        """(n, 3, 3): from the example's pixels, counted from its centre, to the image's."""
         return homographies(np.column_stack([self.x, self.y, self.scale, self.radians, self.slant]))
 
     def composed(self, first: Floats) -> "Candidates":

@@ -102,7 +102,7 @@ def with_margin(maps: Singles) -> Singles:
 
 
 def mirror(raw: Singles) -> Singles:
-    """The raw (SIZE + 1, rows, columns) map of the picture flipped left to right."""
+    """The raw (SIZE + 1, rows, columns) map of the image flipped left to right."""
     flips = np.array([-1, 1, 1, 1, 1, -1, 1, 1], np.float32)  # x and the gradient along it.
     signs = np.outer(flips, flips)[np.tril_indices(FEATURES + 2)]
     signs = np.concatenate([np.ones(3, np.float32), signs[3:], np.ones(1, np.float32)])

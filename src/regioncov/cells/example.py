@@ -20,7 +20,7 @@ class Example:
     mask: Singles | None
     """The caller's mask, from 0 to 1, without the alpha."""
     frame: tuple[Picture, tuple[int, int, int, int]] | None = None
-    """A copy of the picture around a `box`, and the box in it."""
+    """A copy of the image around a `box`, and the box in it."""
     label: str = ""
     """The name of the thing that it shows, where several things compete."""
 

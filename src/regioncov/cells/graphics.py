@@ -37,7 +37,7 @@ def graphic_share(pixels: Array, counted: Array | None) -> float:
 
 
 def two_tone_share(pixels: Array) -> float:
-    """The share of the lightness's variance that two levels explain: near 1 for a silhouette."""
+    """The fraction of the lightness's variance that two levels explain: near 1 for a silhouette."""
     stride = 1 + max(pixels.shape[:2]) // 48
     values = np.sort(pixels[::stride, ::stride].sum(axis=2, dtype=np.float64), axis=None)
     values -= values.mean()
@@ -54,7 +54,7 @@ def _widened(marks: Array) -> Array:
 
 
 def without_impulses(picture: Picture) -> Picture:
-    """Replace salt and pepper, if the picture has it, by the median of the other values near it."""
+    """Replace salt and pepper, if the image has it, by the median of the other values near it."""
     pixels = picture.pixels
     if min(pixels.shape[:2]) < 2:
         return picture

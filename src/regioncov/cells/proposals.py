@@ -54,7 +54,7 @@ class Proposer:
     ) -> Iterator[Candidates]:
         """Proposals in growing batches, likeliest first. For a single match there is one batch.
 
-        `effort` is the share of the usual number in a batch, ties aside.
+        `effort` is the fraction of the usual number in a batch, ties aside.
         """
         kinds = _by_kind(peaks)
         queues = [self._queue(kind, kinds, several, effort) for kind in kinds]

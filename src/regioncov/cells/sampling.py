@@ -1,4 +1,4 @@
-"""A picture at every power-of-two size, from which patches of any size and angle are sampled.
+"""An image at every power-of-two size, from which patches of any size and angle are sampled.
 
 All levels lie in one buffer of 16-bit red, green, blue and a spare, with their edge pixels
 repeated all round. A level's memory is touched only once a patch needs it.
@@ -30,7 +30,7 @@ WIDTH = 16
 
 
 def tonal_range(picture: Picture) -> tuple[float, float]:
-    """The black and the white that a picture really uses, where its type's white is 1."""
+    """The black and the white that an image really uses, where its type's white is 1."""
     if picture.pixels.dtype == np.uint8:
         return 0.0, 1.0
     stride = max(1, round((picture.width * picture.height / 20_000) ** 0.5))
@@ -57,7 +57,7 @@ def spread_over(count: int) -> Floats:
 
 
 class Pyramid:
-    """Levels of an opaque picture, built on demand."""
+    """Levels of an opaque image, built on demand."""
 
     def __init__(self, picture: Picture, tones: tuple[float, float] | None = None) -> None:
         self.picture, self.tones = picture, tones or tonal_range(picture)
@@ -93,7 +93,7 @@ class Pyramid:
         """Say how to sample grids, from rows of centre x, centre y, pixel spacing and radians.
 
         Four more columns may give a slant, as `Candidates` has it but for each sample.
-        `blur` is the deviation of each sample's footprint, in the picture's pixels.
+        `blur` is the standard deviation of each sample's footprint, in the image's pixels.
         """
         blurs, frames = np.full(len(poses), blur, float), np.empty((len(poses), FRAME_SIZE))
         _place_each(self.levels(blurs), plain(poses), blurs, rows, columns, frames)
@@ -153,7 +153,7 @@ class Pyramid:
 def place_frame(
     level: Ints, grid: Homography, blur: float, rows: int, columns: int, frame: Floats
 ) -> None:
-    """Fill a frame, given the homography from a grid's samples, about its middle, to the picture.
+    """Fill a frame, given the homography from a grid's samples, about its middle, to the image.
 
     A frame is the level's start, row length, last column and last row; the first sample's place in
     it; the steps along a row and down a column; the variance that the taps must add; and the steps

@@ -1,4 +1,4 @@
-"""A picture prepared once, for any number of examples."""
+"""An image prepared once, for any number of examples."""
 
 import math
 import threading
@@ -19,9 +19,9 @@ Kept = TypeVar("Kept")
 
 
 class Scene(Picture):
-    """A picture that keeps the work done on it, to be searched for many examples.
+    """An image that keeps the work done on it, to be searched for many examples.
 
-    It goes wherever a picture does. It holds a copy of an array that it is given.
+    It goes wherever an image does. It holds a copy of an array that it is given.
 
     Examples
     --------

@@ -15,7 +15,7 @@ class Footprint(NamedTuple):
     points: Floats
     """(n, 2) places spread over that part: x and y, from -0.5 to 0.5."""
     covers: Array
-    """A boolean picture of the rectangle that is true on that part."""
+    """A boolean image of the rectangle that is true on that part."""
 
 
 _TICKS = (np.arange(8) + 0.5) / 8 - 0.5
@@ -38,10 +38,10 @@ def suppress(
     Parameters
     ----------
     overlap
-        More than this share of the smaller one's footprint lies on the other's. So a part of an
+        More than this fraction of the smaller one's footprint lies on the other's. So a part of an
         object does not count again, while slanting neighbours both do.
     nearness
-        They differ by less than these in place (as a share of each side), octaves and radians.
+        They differ by less than these in place (as a fraction of each side), octaves and radians.
     exempt
         They do not have the same mark in this array, in which 0 is no mark.
     """
@@ -67,7 +67,7 @@ def suppress(
     return kept[: _suppress(plain(frames), limits, *footprint, kept)]
 
 
-# The columns of `frames`. A point's offset times an inverse side is a share of that side.
+# The columns of `frames`. A point's offset times an inverse side is a fraction of that side.
 _CENTER, _ACROSS, _DOWN, _INVERSE_ACROSS, _INVERSE_DOWN = 0, 2, 4, 6, 8
 _OCTAVES, _RADIANS, _RADIUS, _EXEMPT = 10, 11, 12, 13
 

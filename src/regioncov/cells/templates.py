@@ -1,4 +1,4 @@
-"""Examples' coarse cell maps at every angle, and their correlation with a tile of a picture."""
+"""Examples' coarse cell maps at every angle, and their correlation with a tile of an image."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -56,7 +56,7 @@ class Template:
         self.extent = np.column_stack(
             [cosine * width + sine * height, sine * width + cosine * height]
         )
-        """How near, in cells, its centre may come to the picture's edges at each angle."""
+        """How near, in cells, its centre may come to the image's edges at each angle."""
 
 
 def _lattice(radius: int, cells: int) -> Singles:
@@ -113,7 +113,7 @@ class Peaks(Table):
 
 @dataclass(frozen=True)
 class Tile:
-    """A part of one level of the picture, whose cells are made once for all of `filters`."""
+    """A part of one level of the image, whose cells are made once for all of `filters`."""
 
     spacing: float
     grey: bool

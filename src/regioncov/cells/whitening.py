@@ -1,4 +1,4 @@
-"""Whitening cells by a picture's own, so that what is rare in it counts most."""
+"""Whitening cells by an image's own, so that what is rare in it counts most."""
 
 import functools
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ from .sampling import Pyramid, blur_at, spread_over, upright_poses
 
 @dataclass(frozen=True)
 class CellStatistics:
-    """What cells are like in a picture at one size."""
+    """What cells are like in an image at one size."""
 
     sample: Singles
-    """(SIZE + 1, n) raw cells from all over the picture."""
+    """(SIZE + 1, n) raw cells from all over the image."""
     whitening: Singles
     """(SIZE, SIZE + 1): to principal components, strongest first, partly equalised."""
 

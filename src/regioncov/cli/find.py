@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .labels import LabelOutputs, label_options
+from .export import LabelOutputs, label_options
 from .matches import MatchPrinter, count_option, draw_matches
 from .options import (
     BOX,
@@ -28,27 +28,25 @@ if TYPE_CHECKING:
     from ..runtime.arrays import Array
 
 
-@click.command(short_help="Find an example in pictures.")
+@click.command(short_help="Find an example in images.")
 @click.argument("example", type=PATH)
 @click.argument("pictures", type=PATH, nargs=-1, required=True)
 @click.option(
-    "--box", type=BOX, multiple=True, help="Cut the example out of its picture; repeat for several."
+    "--box", type=BOX, multiple=True, help="Cut the example out of its image; repeat for several."
 )
 @click.option(
     "--labels",
     is_flag=True,
-    help="Each picture or subfolder in the folder EXAMPLE is a name; they compete for places.",
+    help="Each image or subfolder in the folder EXAMPLE is a name; they compete for places.",
 )
 @click.option(
     "--alike", is_flag=True, help="Find others of the same kind. A folder holds examples of one."
 )
-@click.option("--mask", type=PATH, help="A picture that is white where the example counts.")
+@click.option("--mask", type=PATH, help="An image that is white where the example counts.")
 @click.option("--region", type=BOX, help="Look only here.")
 @click.option("--scales", type=NUMBERS, help="Try only these sizes; the example's own is 1.")
 @click.option("--angles", type=NUMBERS, help="Try only these angles, in degrees anticlockwise.")
-@click.option(
-    "--limit", type=click.IntRange(1), help="The most matches in a picture.  [default: 1]"
-)
+@click.option("--limit", type=click.IntRange(1), help="The most matches in an image.  [default: 1]")
 @click.option("--all", "every", is_flag=True, help="Give every match.")
 @count_option
 @click.option("--threshold", type=float, help="The least score; 0 gives the best candidate.")

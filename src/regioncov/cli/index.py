@@ -10,20 +10,20 @@ from .options import METRIC, PATH, json_option, scheduler_option, threads_option
 from .terminal import ERROR, Bar, Failures, show, show_json
 
 
-@click.command(short_help="Index folders of pictures, or bring their index up to date.")
+@click.command(short_help="Index folders of images, or bring their index up to date.")
 @click.argument("folders", type=PATH, nargs=-1, required=True)
 @click.option("--db", type=PATH, required=True, help="The index's file.")
 @click.option("--features", help="Keep this one descriptor, not the default ones.")
 @click.option("--metric", type=METRIC, help="For one descriptor.  [default: riemann]")
 @click.option("--estimator", help="For one descriptor.  [default: sample]")
-@click.option("--remove", is_flag=True, help="Forget FOLDERS instead. No picture is deleted.")
+@click.option("--remove", is_flag=True, help="Forget FOLDERS instead. No image is deleted.")
 @json_option
 @scheduler_option
 @threads_option
 def index(
     folders: tuple[Path, ...], db: Path, remove: bool, as_json: bool, executor: Any, **recipe: Any
 ) -> None:
-    """Add the new pictures in FOLDERS to an index, refresh the changed and drop the deleted."""
+    """Add the new images in FOLDERS to an index, refresh the changed and drop the deleted."""
     from ..retrieval.index import Index
 
     failures = Failures()

@@ -27,12 +27,12 @@ _COUNT_COLUMNS = {"image": None, "count": 0}
 _FIELDS = ("xyxy", "corners", "center", "score", "scale", "angle")
 
 count_option = click.option(
-    "--count", is_flag=True, help="Print how many there are in each picture, of each label."
+    "--count", is_flag=True, help="Print how many there are in each image, of each label."
 )
 
 
 class MatchPrinter:
-    """Prints a row for each match or, with `count`, for each picture and label.
+    """Prints a row for each match or, with `count`, for each image and label.
 
     Parameters
     ----------

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from ..media.atomic_files import protect_inputs
 from ..media.image_writer import WRITABLE_SUFFIXES, check_size, write_image
-from ..media.marks import mark, output_kind
 from ..media.metadata import Metadata
-from ..media.writing import protect_inputs
+from ..media.provenance import mark, output_kind
 from ..runtime.arrays import Array
 
 

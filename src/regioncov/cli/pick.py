@@ -12,15 +12,15 @@ from .terminal import NOTHING_FOUND, Rows, say, show
 _CORNERS = {"x0": 0, "y0": 0, "x1": 0, "y1": 0}
 
 
-@click.command(short_help="Drag boxes on a picture or a frame, and print them.")
+@click.command(short_help="Drag boxes on an image or a frame, and print them.")
 @click.argument("file", type=PATH)
 @click.option("--frame", type=click.IntRange(0), help="The video's frame to show.  [default: 0]")
 @format_options
 def pick(file: Path, frame: int | None, form: str) -> None:
-    """Show FILE, a picture or a video, in a window. Drag boxes on it, and press Enter.
+    """Show FILE, an image or a video, in a window. Drag boxes on it, and press Enter.
 
     They are printed as --box options. With --csv they are a table: for `track --boxes` from a
-    video, and for `train` from a picture. Give --frame to take an animation or a stack as a video.
+    video, and for `train` from an image. Give --frame to take an animation or a stack as a video.
     """
     from ..media.folders import as_text, is_picture_name
     from ..media.picking import pick_boxes

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .labels import LabelOutputs, label_options
+from .export import LabelOutputs, label_options
 from .matches import MatchPrinter, count_option, draw_matches
 from .options import BOX, NUMBERS, PATH, format_options, given, overwrite_option, threads_option
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
@@ -15,12 +15,12 @@ from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
 _AT_ONCE = 128
 
 
-@click.command(short_help="Classify pictures, or detect objects in them, with a trained model.")
+@click.command(short_help="Classify images, or detect objects in them, with a trained model.")
 @click.argument("model", type=PATH)
 @click.argument("pictures", type=PATH, nargs=-1, required=True)
 @click.option("--region", type=BOX, help="For a detector: look only here.")
 @click.option("--scales", type=NUMBERS, help="For a detector: sizes, where 1 is usual in training.")
-@click.option("--limit", type=click.IntRange(1), help="For a detector: the most in a picture.")
+@click.option("--limit", type=click.IntRange(1), help="For a detector: the most in an image.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="For a detector: the least score.")
 @click.option("--out", type=PATH, help="Draw the detections to this file; a folder for several.")
 @count_option

@@ -18,11 +18,11 @@ _PLACES = {"distance": 3, "path": None, "differs": None}
 _TABLE = ("group", "keep", "width", "height", "bytes", "differs", "path")
 
 
-@click.command(short_help="Search an index for a picture, or for duplicates.")
+@click.command(short_help="Search an index for an image, or for duplicates.")
 @click.argument("picture", type=PATH, required=False)
 @click.option("--db", type=PATH, required=True, help="The index's file.")
 @click.option("-k", "--k", "k", type=int, help="How many hits.  [default: 10]")
-@click.option("--box", type=BOX, help="Search for this part of the picture.")
+@click.option("--box", type=BOX, help="Search for this part of the image.")
 @click.option("--duplicates", is_flag=True, help="List groups of copies, and which to keep.")
 @click.option("--threshold", type=float, help="For --duplicates: also limit a copy's distance.")
 @click.option("--out", type=PATH, help="Draw a contact sheet, or for --duplicates an .html page.")
@@ -40,17 +40,17 @@ def search(
     overwrite: bool,
     form: str,
 ) -> None:
-    """List the indexed pictures that are nearest to PICTURE: its originals, then those like it."""
+    """List the indexed images that are nearest to PICTURE: its originals, then those like it."""
     if bool(picture) == duplicates:
-        raise click.UsageError("Give either a picture or --duplicates.")
+        raise click.UsageError("Give either an image or --duplicates.")
     if (duplicates and (box or k is not None)) or (picture and threshold is not None):
-        raise click.UsageError("--box and -k go with a picture, and --threshold with --duplicates.")
+        raise click.UsageError("--box and -k go with an image, and --threshold with --duplicates.")
     page = out if duplicates and out and out.suffix.lower() in (".html", ".htm") else None
 
+    from ..media.contact_sheets import contact_sheet
     from ..media.image_writer import write_image
-    from ..media.marks import mark
     from ..media.metadata import Metadata
-    from ..media.sheets import contact_sheet
+    from ..media.provenance import mark
     from ..retrieval.index import Index
     from .outputs import check_outputs, picture_targets
 

@@ -35,15 +35,13 @@ _COLUMNS |= {"score": 3, "found": 0, "id": 0}
     metavar="TABLE",
     help="Rows of frame, id, x0, y0, x1, y1, each of which starts a target or corrects it.",
 )
-@click.option(
-    "--example", type=PATH, help="A picture of the object. Start where it is first found."
-)
+@click.option("--example", type=PATH, help="An image of the object. Start where it is first found.")
 @click.option("--all", "every", is_flag=True, help="Follow every match of the example there.")
 @click.option("--start", type=click.IntRange(0), help="The first frame.  [default: 0]")
 @click.option("--method", type=click.Choice(["cells", "porikli", "ictl"]), help="[default: cells]")
 @click.option("--features", help="For porikli and ictl: such as xy+rgb+d1.  [default: tuzel]")
 @seed_option
-@click.option("--fps", type=click.FloatRange(0.001, 1e5), help="For pictures.  [default: 25]")
+@click.option("--fps", type=click.FloatRange(0.001, 1e5), help="For images.  [default: 25]")
 @click.option("--out", type=PATH, help="Write the video, with the boxes drawn, to this .mp4 file.")
 @click.option(
     "--mot",
@@ -167,7 +165,7 @@ def _mot_lines(write: Callable[[str], object]) -> "Output":
 
 
 def _mot_file(stack: contextlib.ExitStack, path: Path) -> "Output":
-    from ..media.writing import replacing
+    from ..media.atomic_files import replacing
 
     file = stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="ascii"))
     return _mot_lines(lambda line: print(line, file=file))
@@ -176,7 +174,7 @@ def _mot_file(stack: contextlib.ExitStack, path: Path) -> "Output":
 def _drawn_video(
     stack: contextlib.ExitStack, path: Path, source: "Source", first: "Frame"
 ) -> "Output":
-    from ..media.marks import mark
+    from ..media.provenance import mark
     from ..media.video_writer import recording
     from ..tracking.trails import Trails
 

@@ -35,10 +35,10 @@ _CONFUSIONS = 5
 def train(source: Path, out: Path, overwrite: bool, as_json: bool, **options: Any) -> None:
     """Learn from SOURCE, and measure how well that went.
 
-    A folder with a subfolder of pictures for each class makes a classifier.
+    A folder with a subfolder of images for each class makes a classifier.
 
     A Pascal VOC, YOLO or COCO set makes a detector, and so does a table with the columns image,
-    x0, y0, x1, y1 and optionally class. A row with no box is a picture of background.
+    x0, y0, x1, y1 and optionally class. A row with no box is an image of background.
     """
     from ..media.annotations.reading import boxes_if_any
 
@@ -58,7 +58,7 @@ def train(source: Path, out: Path, overwrite: bool, as_json: bool, **options: An
 
 
 def _show_classifier(summary: dict[str, Any]) -> None:
-    show(f"Learnt {len(summary['classes'])} classes from {summary['pictures']} pictures.")
+    show(f"Learnt {len(summary['classes'])} classes from {summary['pictures']} images.")
     if summary["tested"]:
         show(f"Cross-validated accuracy: {summary['accuracy']:.1%} of {summary['tested']}.")
     if summary["confusions"]:
@@ -86,13 +86,13 @@ def _train_classifier(
     paths = [path for members in classes.values() for path in members]
     check_outputs([("model", out)], [*paths, *loose], overwrite=overwrite)
     if loose:
-        say(f"{len(loose)} pictures such as {loose[0]} are in no class's folder, and are left out.")
+        say(f"{len(loose)} images such as {loose[0]} are in no class's folder, and are left out.")
     model = ImageClassifier(**options)
     descriptors, kept = model.first_descriptors(paths, bar, failures)
     labels = np.repeat(list(classes), [len(members) for members in classes.values()])[kept]
     model.fit_descriptors(descriptors, labels).save(out)
     for name in model.classes_[np.unique(labels, return_counts=True)[1] == 1]:
-        say(f"{name} has one picture, so it is learnt but cannot be tested.")
+        say(f"{name} has one image, so it is learnt but cannot be tested.")
     checked = cross_validated(model, descriptors, labels)
     return {
         "classes": model.classes_.tolist(),
@@ -120,7 +120,7 @@ def _train_detector(data: "BoxSet", out: Path, overwrite: bool, seed: int, as_js
     detector.save(out)
     boxes = sum(map(len, learnt.boxes))
     if not as_json:
-        show(f"Learnt a detector from {boxes} boxes in {len(learnt)} pictures.")
+        show(f"Learnt a detector from {boxes} boxes in {len(learnt)} images.")
     result, method = _measured(detector, data, split, seed)
     if as_json:
         summary = {"pictures": len(learnt), "boxes": boxes, "classes": detector.classes_.tolist()}
@@ -136,7 +136,7 @@ def _train_detector(data: "BoxSet", out: Path, overwrite: bool, seed: int, as_js
 def _measured(
     detector: "Detector", data: "BoxSet", split: str | None, seed: int
 ) -> tuple["DetectorEvaluation | None", str]:
-    """The accuracy on pictures that were not learnt from, and how it was measured."""
+    """The accuracy on images that were not learnt from, and how it was measured."""
     from ..media.annotations.box_set import random_holdout
     from ..studies.detection.run import evaluate_detector
 
@@ -146,7 +146,7 @@ def _measured(
         held = random_holdout(data, seed)
         tested, rest = data.take(held.nonzero()[0]), data.take((~held).nonzero()[0])
         if not tested.classes:
-            return None, "Its accuracy is unknown: measuring needs five pictures of a class."
+            return None, "Its accuracy is unknown: measuring needs five images of a class."
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # Said already.
             detector = _fitted(rest, seed, "Learning again, to measure")
         method = f"Learnt again from {len(rest)} of them, and tried on the other {len(tested)}:"

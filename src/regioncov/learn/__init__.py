@@ -1,4 +1,4 @@
-"""Learning from labelled pictures: two ready systems, and scikit-learn parts for making others."""
+"""Learning from labelled images: two ready systems, and scikit-learn parts for making others."""
 
 from .classifier import ImageClassifier
 from .clustering import KernelKMeans

@@ -12,13 +12,13 @@ from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Ints, Singles
 from .perceptron import Perceptron
 from .refiner import Refiner, pooled_cells
+from .sliding_windows import SIDE, Layout, Search, View, Windows, scan
 from .strips import strip_features
-from .windows import SIDE, Layout, Search, View, Windows, scan
 
 # Stored detectors depend on these, so they are constants of the format.
 TEMPERATURE = 4.0  # The stages see much the same evidence, so the sum of their odds is too sure.
 SPARE = 16  # A scan keeps this many times the candidates, so that few crowds need a second.
-_CROWDED = 0.08  # If this share of the weaker half of the candidates pass, more are judged.
+_CROWDED = 0.08  # If this fraction of the weaker half of the candidates pass, more are judged.
 _MOST_CANDIDATES = 20_000
 _FINEST = 0.4  # Pixels between samples.
 _PER_OCTAVE = 4
@@ -35,7 +35,7 @@ class Sizes:
     median: float
 
     def spacings(self, layout: Layout, picture: Picture, *, shared: bool = True) -> Floats:
-        """From the finest to that of an object that fills the picture.
+        """From the finest to that of an object that fills the image.
 
         If `shared`, they are taken from one series, so that classes can share their cells.
         """

@@ -10,10 +10,10 @@ from ..media.pictures import Picture
 from ..runtime.arrays import Floats, Singles
 from .cascade import Sizes, box_voting, is_crowded, strip_inputs
 from .perceptron import Perceptron
-from .windows import Layout, Search, View, scan
+from .sliding_windows import Layout, Search, View, scan
 
 _MAX_OVERLAP = 0.3  # Of the smaller window. With more, two are the same object.
-_CROWDED, _GROWTH = 0.02, 4  # If this share of the weaker candidates pass, more are judged.
+_CROWDED, _GROWTH = 0.02, 4  # If this fraction of the weaker candidates pass, more are judged.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`ImageClassifier`: pictures in, labels out."""
+"""`ImageClassifier`: images in, labels out."""
 
 import itertools
 import math
@@ -33,12 +33,12 @@ _AT_ONCE = 1024
 
 
 class ImageClassifier(ProbableClassifier):
-    """Learn classes from a few labelled pictures each. They may differ in size, and in colour.
+    """Learn classes from a few labelled images each. They may differ in size, and in colour.
 
     Parameters
     ----------
     method : {"svm", "coding", "texture", "gabor"}
-        `svm` and `coding` work on one descriptor of texture and layout, and suit any pictures.
+        `svm` and `coding` work on one descriptor of texture and layout, and suit any images.
         `texture` is Tuzel's voting squares, and `gabor` Pang's five regions for aligned faces.
     features, metric : optional
         For `texture` and `gabor`, in place of their own.
@@ -73,7 +73,7 @@ class ImageClassifier(ProbableClassifier):
         """`y` is scikit-learn's name for `labels`."""
         given = [values for values in (labels, y) if values is not None]
         if len(given) != 1:
-            raise TypeError("Give the pictures' classes once, as labels or as y.")
+            raise TypeError("Give the images' classes once, as labels or as y.")
         images, labels = listed(images), given[0]
         encoded(labels, len(images))
         return self.fit_descriptors(self.first_descriptors(images, progress)[0], labels)
@@ -96,26 +96,26 @@ class ImageClassifier(ProbableClassifier):
         progress: Progress | None = None,
         on_error: Callable[[Any, Exception], None] | None = None,
     ) -> tuple[Array, list[int]]:
-        """Settle how pictures are described. Return the descriptors, and whose they are."""
+        """Settle how images are described. Return the descriptors, and whose they are."""
         self._check()
         if len(images) > MAX_SAMPLES:
-            raise ValueError(f"{len(images):,} pictures are over the limit of {MAX_SAMPLES:,}.")
+            raise ValueError(f"{len(images):,} images are over the limit of {MAX_SAMPLES:,}.")
         sample = attempts(_measure, images[:: 1 + len(images) // 16], on_error=lambda *_: None)
         measures = np.array([measure for _, measure in sample] or [(1, 1, 1)])
         size, peak = np.median(measures[:, :2], axis=0), float(measures[:, 2].max())
         size *= min(1, _LARGEST_FACE / math.sqrt(size.prod()))
         self.size_ = np.clip(size.round(), 4, _LARGEST_FACE**2).astype(int).tolist()
         self.white_ = _white_for(peak)
-        """What deep and float pictures are divided by, for a camera that uses few of its bits."""
+        """What deep and float images are divided by, for a camera that uses few of its bits."""
         described = dict(attempts(self.describe, images, progress, on_error))
         if not described:
-            raise ValueError("There are no pictures to learn from.")
+            raise ValueError("There are no images to learn from.")
         if len({descriptor.shape for descriptor in described.values()}) > 1:
-            raise ValueError("The pictures give different numbers of features.")
+            raise ValueError("The images give different numbers of features.")
         return np.array(list(described.values())), list(described)
 
     def describe(self, picture: Picture) -> Array:
-        """One picture's descriptor. Pictures in the range of training keep their exposure."""
+        """One image's descriptor. Images in the range of training keep their exposure."""
         peak = _measure(picture)[2]
         white = self.white_ if _DARKEST < peak / self.white_ < 2 else _white_for(peak)
         if white != 1 and picture.pixels.dtype != np.uint8:
@@ -169,7 +169,7 @@ class ImageClassifier(ProbableClassifier):
         if self.method not in _DEFAULTS and (self.features, self.metric) != (None, None):
             raise ValueError('Only method="texture" and method="gabor" take features and metric.')
         metric_code(self.metric or "riemann")
-        self._names()  # Refuses unknown features once, not for every picture.
+        self._names()  # Refuses unknown features once, not for every image.
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `rc.load` opens."""

@@ -26,8 +26,8 @@ from .cascade_version_1 import Version1Cascade
 from .detector_file import Cascades
 from .detector_training import train
 from .labels import Pictures
+from .sliding_windows import View, scan
 from .training_set import TrainingSet
-from .windows import View, scan
 
 THRESHOLD = 0.5
 _CANDIDATES = 100, 200  # Of each class: at least, and for each megapixel.
@@ -64,11 +64,11 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         boxes
-            An (n, 4) array for each picture. Whatever they leave out is background.
+            An (n, 4) array for each image. Whatever they leave out is background.
         labels
-            For each picture, the class of each of its boxes. They are kept as text.
+            For each image, the class of each of its boxes. They are kept as text.
         optional
-            For each picture, boxes that are neither objects nor background, such as crowds.
+            For each image, boxes that are neither objects nor background, such as crowds.
         """
         data = TrainingSet(listed(images), boxes, labels, optional)
         self.cascades_: Cascades = train(data, self.seed, progress)

@@ -14,7 +14,7 @@ from .cascade import Cascade, Sizes
 from .cascade_version_1 import Version1Cascade
 from .perceptron import Perceptron
 from .refiner import Refiner
-from .windows import Layout
+from .sliding_windows import Layout
 
 Cascades = Sequence[Cascade | Version1Cascade]
 

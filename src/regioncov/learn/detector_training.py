@@ -15,11 +15,11 @@ from ..cells.whitening import whitening_of
 from ..media.boxes import area, intersection
 from ..runtime.arrays import Floats, Ints, Progress, Singles
 from .cascade import Cascade, Sizes
-from .mining import BACKGROUND_IOU, OBJECT_IOU, Batch, Miner, joined
+from .hard_negatives import BACKGROUND_IOU, OBJECT_IOU, Batch, Miner, joined
 from .perceptron import Standardizer, fit_perceptron
 from .refiner import Refiner
+from .sliding_windows import Layout, window_blur
 from .training_set import Labelled, TrainingSet
-from .windows import Layout, window_blur
 
 Result = TypeVar("Result")
 
@@ -28,7 +28,7 @@ _MINED_PICTURES = 64, 200  # The least and most in a round. Between them, each i
 _SURVEYED, _SURVEY_SHAPE = 200, (16, 16)  # Objects whose cells the whitening is fitted to.
 _LONGEST = 20  # The ratio of a window's sides.
 _ASPECT_TOLERANCE, _MOST_ASPECTS = math.log(1.25), 3
-_UNSUITED = 0.07  # The share of boxes that may suit none of the aspects.
+_UNSUITED = 0.07  # The fraction of boxes that may suit none of the aspects.
 _LEAST_SIZE_SPREAD = 0.15  # About a step of the scan.
 _OVERLAP_QUANTILE = 0.95
 _OVERLAPS = 0.3, 0.65  # Below, near neighbours are lost. Above, one object is found twice.
@@ -67,7 +67,7 @@ class _Training:
     def _whitening(self) -> Singles:
         """From the cells in and around the objects, with each class counting about equally.
 
-        It reads every picture, so that a bad one is reported before the long work.
+        It reads every image, so that a bad one is reported before the long work.
         """
         square = Layout(np.ones(1), np.empty((0, 0), np.float32))
         counts = np.bincount(np.concatenate(self._data.codes))
@@ -150,9 +150,7 @@ def _fit_filters(objects: Batch, background: Batch) -> list[Singles]:
     filters = []
     for positives, negatives in zip(objects.cells, background.cells, strict=True):
         if not len(negatives):
-            raise ValueError(
-                "The pictures show too little beside their boxes. Add some background."
-            )
+            raise ValueError("The images show too little beside their boxes. Add some background.")
         labels = np.repeat([True, False], [len(positives), len(negatives)])
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted = LogisticRegression(max_iter=_FILTER_STEPS).fit(

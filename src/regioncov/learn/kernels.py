@@ -25,7 +25,7 @@ def as_samples(values: ArrayLike, like: Array | None = None) -> Array:
     if samples.ndim not in (2, 4) or (samples.ndim == 4 and samples.shape[2] != samples.shape[3]):
         raise ValueError(
             f"X must be (n, d, d) or (n, regions, d, d) matrices, not {np.shape(values)}. "
-            "RegionCovariances makes them from pictures."
+            "RegionCovariances makes them from images."
         )
     if like is not None and samples.shape[1:] != like.shape[1:]:
         raise ValueError(

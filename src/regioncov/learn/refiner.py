@@ -22,9 +22,9 @@ class Refiner(NamedTuple):
     regression: Singles
     """(SIZE + 1, 4): from pooled cells to `box_offsets`."""
     size_spread: float
-    """The deviation of ln(side) among the training boxes."""
+    """The standard deviation of ln(side) among the training boxes."""
     max_overlap: float
-    """The share of the smaller box above which two are taken for one object."""
+    """The fraction of the smaller box above which two are taken for one object."""
 
     def refine(self, pooled: Singles, boxes: Floats) -> tuple[Floats, Singles]:
         """The corrected boxes, and log-odds."""

@@ -1,4 +1,4 @@
-"""Pictures to region covariances."""
+"""Images to region covariances."""
 
 from typing import Any, Self
 
@@ -17,11 +17,11 @@ from .labels import Pictures
 _REGIONS = ("whole", "five", "grid", "squares")
 _SIDES = (16, 128)
 _MOST = 10_000
-_LEAST_EIGENVALUE = 1e-14  # As a share of the largest: some 50 times the rounding of float64.
+_LEAST_EIGENVALUE = 1e-14  # As a fraction of the largest: some 50 times the rounding of float64.
 
 
 class RegionCovariances(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Turn pictures into (n, d, d) covariances, or (n, regions, d, d) for several regions.
+    """Turn images into (n, d, d) covariances, or (n, regions, d, d) for several regions.
 
     Singular ones are repaired, and none has an eigenvalue under 1e-14 of its largest. Those of
     `comedian-raw` are left as they are.
@@ -36,9 +36,9 @@ class RegionCovariances(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         As in `describe`.
     count : int, optional
     size : (width, height), optional
-        Resize every picture to this first.
+        Resize every image to this first.
     seed : int
-        Pictures of one size get the same squares, whatever batch they come in.
+        Images of one size get the same squares, whatever batch they come in.
 
     Examples
     --------
@@ -82,13 +82,13 @@ class RegionCovariances(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             d, regions = len(feature_names(self.features)), self._boxes(_MOST, _MOST).shape[:-1]
             return np.empty((0, *regions, d, d))
         if len({matrix.shape for matrix in matrices}) > 1:
-            raise ValueError("The pictures give different numbers of features.")
+            raise ValueError("The images give different numbers of features.")
         return (
             _well_conditioned(matrices) if suits(self.estimator, "riemann") else np.stack(matrices)
         )
 
     def of(self, picture: Picture) -> Floats:
-        """The covariances of one picture, unrepaired."""
+        """The covariances of one image, unrepaired."""
         picture = picture.resized(*self.size) if self.size else picture
         boxes = self._boxes(picture.width, picture.height)
         if ((boxes[..., 2:] - boxes[..., :2]).prod(axis=-1) < 2).any():
@@ -108,10 +108,10 @@ class RegionCovariances(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _well_conditioned(matrices: list[Floats]) -> Floats:
-    """Grey pictures and flat regions give singular matrices, which other libraries refuse.
+    """Grey images and flat regions give singular matrices, which other libraries refuse.
 
     `repair` is enough for a Cholesky factor, which ignores units. Those libraries take eigenvalues,
-    and lose its ridge in rounding beside the coordinates of a large picture.
+    and lose its ridge in rounding beside the coordinates of a large image.
     """
     repaired = repair(matrices)
     values = np.linalg.eigvalsh(repaired)

@@ -8,7 +8,7 @@ from ..descriptors.feature_maps import FeatureSource
 from ..media.pictures import LUMA
 from ..runtime.arrays import Singles
 from ..spd.stacks import lower_indices
-from .windows import Layout, View, Windows
+from .sliding_windows import Layout, View, Windows
 
 _D = 7
 _FINER = 1.6  # Samples for each of the first stage's.
@@ -42,7 +42,7 @@ def strip_features(view: View, layout: Layout, windows: Windows) -> Singles:
         patches = view.pyramid.patches(poses, blur, height, width, grey)[:, 0]
         edges = np.tile(_REGIONS[:, :2] == _REGIONS[:, 2:], 2) * [-rim, -rim, rim, rim]
         boxes = np.rint(_REGIONS * np.tile(size, 2) + edges + rim + 1).astype(np.int64)
-        # One above the other, the patches make one picture.
+        # One above the other, the patches make one image.
         boxes = boxes + height * np.arange(len(chosen))[:, None, None] * [0, 1, 0, 1]
         column = view.pyramid.picture.with_pixels(patches.reshape(-1, width, 1))
         packed = box_covariances(FeatureSource(column, "rcm1"), boxes.reshape(-1, 4))

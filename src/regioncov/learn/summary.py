@@ -1,4 +1,4 @@
-"""The default descriptor of a whole picture: its texture, and its layout. Saved models hold these.
+"""The default descriptor of a whole image: its texture, and its layout. Saved models hold these.
 
 Each is the logarithm of the second moments of some features and a constant, which is their
 covariance with their means kept. Derivatives count by their square roots, so that a few strong
@@ -82,7 +82,7 @@ def _layout(picture: Picture) -> Floats:
 
 
 def _blurred(grey: Picture, deviation: int) -> Picture:
-    """By a Gaussian cut at four deviations, with the edges mirrored."""
+    """By a Gaussian cut at four standard deviations, with the edges mirrored."""
     if not deviation:
         return grey
     plane = grey.floats(np.float32)[..., 0]

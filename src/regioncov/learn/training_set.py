@@ -1,4 +1,4 @@
-"""The pictures and boxes that a detector learns from, checked, and passes over them."""
+"""The images and boxes that a detector learns from, checked, and passes over them."""
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -21,7 +21,7 @@ LEAST_SIDE = 4  # Pixels. A smaller box shows nothing to learn.
 
 
 class Labelled(NamedTuple):
-    """One picture, on one pass."""
+    """One image, on one pass."""
 
     pyramid: Pyramid
     boxes: Floats
@@ -33,7 +33,7 @@ class Labelled(NamedTuple):
 
 
 class TrainingSet:
-    """Pictures are read afresh on each pass, so that few are held at once."""
+    """Images are read afresh on each pass, so that few are held at once."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class TrainingSet:
         extra = _box_arrays(
             [[]] * len(images) if optional is None else optional, len(images), "optional"
         )
-        # Backwards boxes and NaN stay, to be refused with their picture's name.
+        # Backwards boxes and NaN stay, to be refused with their image's name.
         tiny = [(abs(b[:, 2:] - b[:, :2]) < LEAST_SIDE).any(axis=1) for b in self._given]
         self.boxes = [b[~small] for b, small in zip(self._given, tiny, strict=True)]
         self._optional = [
@@ -78,7 +78,7 @@ class TrainingSet:
     def visit(
         self, work: Callable[[Labelled], Result], indices: Iterable[int], seed: Sequence[int]
     ) -> Iterable[Result]:
-        """Call `work` on some of the pictures. Each has a generator of its own."""
+        """Call `work` on some of the images. Each has a generator of its own."""
 
         def one(index: int) -> Result:
             scene = as_scene(as_picture(self.images[index], f"images[{index}]"))
@@ -92,7 +92,7 @@ class TrainingSet:
 def _box_arrays(given: Iterable[ArrayLike], count: int, name: str) -> list[Floats]:
     arrays = [real_array(part, name).astype(np.float64) for part in given]
     if len(arrays) != count:
-        raise ValueError(f"There are {count} pictures, but {len(arrays)} arrays of {name}.")
+        raise ValueError(f"There are {count} images, but {len(arrays)} arrays of {name}.")
     for index, part in enumerate(arrays):
         if part.size and (part.ndim not in (1, 2) or part.shape[-1] != 4):
             raise ValueError(
@@ -108,11 +108,11 @@ def _label_arrays(
         return [np.full(len(part), "") for part in boxes]
     labels = list(labels)
     if len(labels) != len(boxes):
-        raise ValueError(f"There are {len(boxes)} pictures, but {len(labels)} sequences of labels.")
+        raise ValueError(f"There are {len(boxes)} images, but {len(labels)} sequences of labels.")
     for index, (names, part) in enumerate(zip(labels, boxes, strict=True)):
         if np.shape(names) != (len(part),):
             raise ValueError(
-                f"labels[{index}] must be a sequence with a label for each of the picture's "
+                f"labels[{index}] must be a sequence with a label for each of the image's "
                 f"{len(part)} boxes."
             )
         if any(name is None or name != name for name in names):

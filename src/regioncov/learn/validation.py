@@ -1,4 +1,4 @@
-"""How well a classifier does on its own training pictures, each left out in turn with others."""
+"""How well a classifier does on its own training images, each left out in turn with others."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Validation(NamedTuple):
 
 
 def cross_validated(model: ImageClassifier, descriptors: Array, labels: Array) -> Validation:
-    """A class's only picture always trains. Of very many pictures, one fold is tested."""
+    """A class's only image always trains. Of very many images, one fold is tested."""
     order, folds = np.random.default_rng(model.seed).permutation(len(labels)), np.empty(len(labels))
     folds[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(labels)) % FOLDS
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)

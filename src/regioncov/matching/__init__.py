@@ -1,1 +1,1 @@
-"""Finding an example in pictures."""
+"""Finding an example in images."""

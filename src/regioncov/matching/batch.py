@@ -1,4 +1,4 @@
-"""Searching many pictures for many examples."""
+"""Searching many images for many examples."""
 
 import functools
 import os
@@ -34,27 +34,27 @@ def find_all(
     progress: Progress | None = None,
     **options: Any,
 ) -> Iterator[tuple[Any, Any, Matches]]:
-    """Search every picture for every example, preparing each of them once.
+    """Search every image for every example, preparing each of them once.
 
     Parameters
     ----------
-    examples : pictures or Finders
+    examples : images or Finders
         Each is searched for on its own, and may be a list or a dict, as in `find`.
-    images : pictures
+    images : images
         Read a few at a time, so a generator may yield any number.
     executor : concurrent.futures.Executor, optional
-        Where to search each picture. The default is the library's own threads.
+        Where to search each image. The default is the library's own threads.
     on_error : callable, optional
-        Called with a picture that cannot be searched and its error, which is otherwise raised.
+        Called with an image that cannot be searched and its error, which is otherwise raised.
     progress : callable, optional
-        Called with the number of pictures done and their total, which is 0 when unknown.
+        Called with the number of images done and their total, which is 0 when unknown.
     region, limit, threshold, **options
         As in `find`.
 
     Yields
     ------
     example, image, Matches
-        The first two as they were given: every example for the first picture, then the next.
+        The first two as they were given: every example for the first image, then the next.
     """
     check_selection(limit, threshold)
     examples, images = list(_several(examples)), _several(images)
@@ -85,7 +85,7 @@ def find_all(
 
 
 def _several(items: Any) -> Iterable[Any]:
-    """A path or an array is iterable, but is one picture."""
+    """A path or an array is iterable, but is one image."""
     single = isinstance(items, str | os.PathLike | Image.Image | Picture | Finder | Mapping)
     return [items] if single or (isinstance(items, np.ndarray) and items.ndim < 4) else items
 

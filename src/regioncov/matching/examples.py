@@ -1,4 +1,4 @@
-"""The forms in which a caller may give examples: one, a list, boxes in a picture, or names."""
+"""The forms in which a caller may give examples: one, a list, boxes in an image, or names."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ Boxes = ArrayLike | Mapping[str, ArrayLike]
 
 
 def gather_examples(given: Examples, box: Boxes | None, mask: ArrayLike | None) -> list[Example]:
-    """Read and cut them. `box` may be a dict too, which names the parts of one picture."""
+    """Read and cut them. `box` may be a dict too, which names the parts of one image."""
     if isinstance(given, Mapping):
         pictures = {name: _pictures(item, f"Example {name!r}") for name, item in given.items()}
     else:
@@ -36,7 +36,7 @@ def gather_examples(given: Examples, box: Boxes | None, mask: ArrayLike | None) 
     cuts = [(name, *cut) for name, own in pictures.items() for cut in _cuts(own, boxes.get(name))]
     if len(cuts) > MAX_EXAMPLES:
         raise ValueError(f"There are {len(cuts):,} examples, and the most is {MAX_EXAMPLES:,}.")
-    # A picture with several boxes shows the thing elsewhere too, so it is no guide to what is not.
+    # An image with several boxes shows the thing elsewhere too, so it is no guide to what is not.
     framed = len(cuts) == 1
     return [
         replace(Example.cut(picture, bounds, mask, framed=framed), label=name)
@@ -48,12 +48,12 @@ def _pictures(given: Any, name: str) -> list[Picture]:
     if not _is_several(given):
         return [as_picture(given, name)]
     if not len(given):
-        raise ValueError(f"{name} is an empty list. Give at least one picture.")
+        raise ValueError(f"{name} is an empty list. Give at least one image.")
     return [as_picture(item, f"{name} at [{index}]") for index, item in enumerate(given)]
 
 
 def _is_several(given: Any) -> bool:
-    """A list of lists of numbers is one picture."""
+    """A list of lists of numbers is one image."""
     if isinstance(given, np.ndarray):
         return given.ndim == 4
     if not isinstance(given, list | tuple):
@@ -65,7 +65,7 @@ def _is_several(given: Any) -> bool:
 
 
 def _cuts(pictures: list[Picture], box: Any) -> list[tuple[Picture, Any]]:
-    """One box suits every picture, and one picture every box. Otherwise they go in pairs."""
+    """One box suits every image, and one image every box. Otherwise they go in pairs."""
     if box is None or np.ndim(box) != 2:
         return [(picture, box) for picture in pictures]
     if not len(box):
@@ -76,6 +76,6 @@ def _cuts(pictures: list[Picture], box: Any) -> list[tuple[Picture, Any]]:
         return [(picture, box[0]) for picture in pictures]
     if len(box) != len(pictures):
         raise ValueError(
-            f"There are {len(box)} boxes for {len(pictures)} pictures. Give one box for each."
+            f"There are {len(box)} boxes for {len(pictures)} images. Give one box for each."
         )
     return list(zip(pictures, box, strict=True))

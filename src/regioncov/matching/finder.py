@@ -24,7 +24,7 @@ METHODS = ("cells", "classic", "semantic")
 
 
 class Finder:
-    """Examples, prepared once for searching many pictures. The options are those of `find`.
+    """Examples, prepared once for searching many images. The options are those of `find`.
 
     Attributes
     ----------
@@ -102,7 +102,7 @@ class Finder:
         threshold: float | None = None,
         progress: Progress | None = None,
     ) -> Matches:
-        """Search a picture. `scales` and `angles` replace the finder's own for this call."""
+        """Search an image. `scales` and `angles` replace the finder's own for this call."""
         check_selection(limit, threshold)
         picture, origin = self._searched_part(image, region)
         least = self.matcher.threshold if threshold is None else threshold
@@ -149,7 +149,7 @@ class Finder:
     def _searched_part(
         self, image: PictureLike, region: ArrayLike | None
     ) -> tuple[Picture, Floats]:
-        """The region of the picture, and where its corner lies."""
+        """The region of the image, and where its corner lies."""
         picture = as_picture(image)
         for example in self._examples:
             check_ranges(example.picture, picture)
@@ -179,17 +179,17 @@ def find(
     network: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Matches:
-    """Find an example in a picture.
+    """Find an example in an image.
 
     Parameters
     ----------
-    example : picture, list or dict
-        A list holds several examples of one thing. A dict gives a picture or a list for each name;
+    example : image, list or dict
+        A list holds several examples of one thing. A dict gives an image or a list for each name;
         each place goes to the name that fits it best, which is then in `Matches.label`.
     image : path, Pillow image or array
     box : (4,) array, (n, 4) array or dict, optional
-        Cuts the example out of a larger picture, whose remainder shows what the object is not.
-        Several boxes cut several examples from one picture, and a dict of them names those.
+        Cuts the example out of a larger image, whose remainder shows what the object is not.
+        Several boxes cut several examples from one image, and a dict of them names those.
     mask : (H, W) array, optional
         Which pixels of the example count. The example's alpha does the same.
     method : {"cells", "classic", "semantic"}

@@ -36,7 +36,7 @@ class Matches:
     score : (n,)
         From 0 to 1; higher is better.
     scale : (n,)
-        The object's size in the picture over its size in the example.
+        The object's size in the image over its size in the example.
     angle : (n,)
         Degrees anticlockwise, above -180 and up to 180.
     best_score : float
@@ -138,7 +138,7 @@ class Matches:
         return f"<table><caption>{caption}</caption><tr>{titles}</tr>{rows}</table>"
 
     def draw(self, image: PictureLike) -> Array:
-        """Return an 8-bit RGB copy of the picture with the matches and their scores on it."""
+        """Return an 8-bit RGB copy of the image with the matches and their scores on it."""
         pairs = zip(self.label, self.score, strict=True)
         captions = [f"{name} {score:.3f}".strip() for name, score in pairs]
         return draw_named(displayable(as_picture(image)), self.corners, self.label, captions)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.arrays import Array
-from .writing import replacing
+from .atomic_files import replacing
 
 NEWEST_VERSION = 2
 MAX_BYTES = 2**32

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .writing import replacing
+from .atomic_files import replacing
 
 
 def spreadsheet_path(path: object) -> str:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from .writing import file_identity
+from .atomic_files import file_identity
 
 PICTURE_SUFFIXES = frozenset(
     f".{suffix}"

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from .folders import list_pictures
+from .image_reader import read_pages
 from .pictures import attempts
-from .reading import read_pages
 
 USUAL_RATE = Fraction(25)
 

@@ -11,8 +11,8 @@ from PIL import Image, PngImagePlugin, TiffImagePlugin, TiffTags
 from PIL.ExifTags import Base
 
 from ..runtime.arrays import Array
+from .atomic_files import replacing
 from .metadata import IPTC_RESOURCE, Metadata, exif_block
-from .writing import replacing
 
 
 class _Format(NamedTuple):

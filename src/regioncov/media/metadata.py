@@ -10,8 +10,8 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from . import pillow
+from .image_reader import as_tiff, opened
 from .orientation import XMP_ORIENTATION
-from .reading import as_tiff, opened
 
 if TYPE_CHECKING:
     from .tiff import Tiff

@@ -12,8 +12,8 @@ from PIL import Image
 
 from ..runtime.arrays import Array, Progress, real_array
 from ..runtime.pool import imap
+from .image_reader import read_image
 from .pillow import from_pillow
-from .reading import read_image
 from .resizing import resize
 from .sample_types import MAX_PIXELS
 

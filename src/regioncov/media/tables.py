@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .reading import image_size
+from .image_reader import image_size
 
 MAX_BYTES = 200 * 2**20
 
@@ -30,10 +30,10 @@ _ALIASES = {
     **dict.fromkeys(("xcenter", "centerx", "xcentre", "centrex", "xc"), "cx"),
     **dict.fromkeys(("ycenter", "centery", "ycentre", "centrey", "yc"), "cy"),
 }
-# These name the picture only where no column above does, and the first that is there counts.
+# These name the image only where no column above does, and the first that is there counts.
 _PICTURE_NAMES = ("imagepath", "imgpath", "filepath", "imagefile", "imagename", "img")
 _PLACES = (("x0", "y0"), ("x", "y"), ("bboxx", "bboxy"), ("x1", "y1"), ("cx", "cy"))
-# Beside other sides, width and height are the picture's.
+# Beside other sides, width and height are the image's.
 _SIDES = (("bboxwidth", "bboxheight"), ("boxwidth", "boxheight"), ("w", "h"), ("width", "height"))
 _CORNER_FORMS = (CORNERS, ("x1", "y1", "x2", "y2"))
 _BOX_FORMS = (*_CORNER_FORMS, *(place + sides for place in _PLACES for sides in _SIDES))
@@ -49,7 +49,7 @@ Box = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class Column:
-    """A column of pictures, and the four columns of a box in each."""
+    """A column of images, and the four columns of a box in each."""
 
     picture: str = "image"
     corners: tuple[str, ...] = CORNERS
@@ -76,7 +76,7 @@ def read_boxes(
     *,
     check_boxes: bool = True,
 ) -> list[Row]:
-    """Read a table, and check its pictures, which are named from the table's folder, and boxes.
+    """Read a table, and check its images, which are named from the table's folder, and boxes.
 
     `flags` names columns of yes or no, which the table need not have.
     """
@@ -113,7 +113,7 @@ def read_boxes(
 
 
 def read_numbered_boxes(path: Path, names: Sequence[str]) -> Iterator[tuple[int, list[float], Box]]:
-    """Each row's line, its numbers in these columns, and its box. The table names no pictures."""
+    """Each row's line, its numbers in these columns, and its box. The table names no images."""
     records = list(_records(path, [*names, *CORNERS]))
     if not records:
         raise ValueError(f"{path} has a header but no rows.")
@@ -159,7 +159,7 @@ def box_columns(names: Collection[str]) -> tuple[str, ...]:
 
 
 def box_fault(box: Box, size: tuple[int, int], least_side: float = 1) -> str | None:
-    """What is wrong with a box in a picture of this size, if anything."""
+    """What is wrong with a box in an image of this size, if anything."""
     x0, y0, x1, y1 = box
     shown = f"the box {x0:g}, {y0:g}, {x1:g}, {y1:g}"
     if x1 < x0 or y1 < y0:
@@ -170,7 +170,7 @@ def box_fault(box: Box, size: tuple[int, int], least_side: float = 1) -> str | N
     # An object at the edge is often labelled a little beyond it.
     inside = max(min(x1, size[0]) - max(x0, 0), 0) * max(min(y1, size[1]) - max(y0, 0), 0)
     if inside < 0.5 * (x1 - x0) * (y1 - y0):
-        return f"{shown} lies outside its picture, which is {size[0]} x {size[1]}."
+        return f"{shown} lies outside its image, which is {size[0]} x {size[1]}."
     return None
 
 

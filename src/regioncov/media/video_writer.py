@@ -11,8 +11,8 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ..runtime.arrays import Array
 from ..runtime.pool import thread_count
+from .atomic_files import replacing
 from .frames import ColourTags
-from .writing import replacing
 
 _TICKS = 90_000
 _BT709, _BT2020 = 1, 9  # The same codes serve for primaries and for YUV matrices.

@@ -1,1 +1,1 @@
-"""Searching a collection of pictures by example."""
+"""Searching a collection of images by example."""

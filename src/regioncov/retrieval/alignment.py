@@ -23,8 +23,8 @@ def align(
 ) -> tuple[Floats, Floats]:
     """Improve the pose from `fixed[i]` to `moving[j]`, for each pair (i, j) of planes of 0 to 255.
 
-    Also give the share of their edges that agree, from 0 to 1. A pair is given up if that is under
-    `hopeless` after a step.
+    Also give the fraction of their edges that agree, from 0 to 1. A pair is given up if that is
+    under `hopeless` after a step.
     """
     poses, agreement = np.array(poses, np.float64), np.empty(len(pairs))
     warped = np.empty(fixed.shape[1:], np.float32)

@@ -1,4 +1,4 @@
-"""`Index`: a collection of pictures in one file, kept in step with their folders."""
+"""`Index`: a collection of images in one file, kept in step with their folders."""
 
 import logging
 import operator
@@ -17,10 +17,10 @@ from ..media.folders import list_pictures
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Progress
 from ..runtime.pool import imap
+from .missing_files import distinct_files, gone_files, stamp_of
 from .parts import NEAR_COPY, SHORTLIST, distances_as_part
-from .presence import distinct_files, gone_files, stamp_of
+from .ranking import Contents
 from .recipes import Recipe
-from .searching import Contents
 from .sketches import sketch
 from .store import Entry, Stamp, Store
 
@@ -35,7 +35,7 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class Hit(NamedTuple):
-    """A picture that `Index.search` found."""
+    """An image that `Index.search` found."""
 
     path: Path
     distance: float
@@ -47,7 +47,7 @@ class Hit(NamedTuple):
 
 
 class Changes(NamedTuple):
-    """How many pictures `Index.add` did what with."""
+    """How many images `Index.add` did what with."""
 
     added: int
     refreshed: int
@@ -56,7 +56,7 @@ class Changes(NamedTuple):
 
 
 class Index:
-    """A searchable collection of picture files.
+    """A searchable collection of image files.
 
     Parameters
     ----------
@@ -127,7 +127,7 @@ class Index:
         """Index files and folders: add what is new, refresh what changed, drop what was deleted.
 
         A folder that is missing or empty may only be unmounted, so it drops nothing, unless all its
-        pictures have just turned up elsewhere. Work is committed every second. A picture or a
+        images have just turned up elsewhere. Work is committed every second. An image or a
         subfolder that cannot be read is passed to `on_error` with its error; without that, the
         first such error is raised once the rest are done.
         """
@@ -183,7 +183,7 @@ class Index:
     def remove(self, paths: Paths) -> int:
         """Forget these files and folders, whether or not they exist, and return how many."""
         known = self._store.stamps() if self._store.recipe() else {}
-        # The pictures in a linked subfolder are known by the link's name.
+        # The images in a linked subfolder are known by the link's name.
         roots = [name(path) for path in _several(paths) for name in (_resolved, _absolute)]
         names = self._under(roots, known)
         if names:
@@ -191,7 +191,7 @@ class Index:
         return len(names)
 
     def search(self, image: PictureLike, k: int = 10, *, box: ArrayLike | None = None) -> list[Hit]:
-        """The `k` pictures nearest to a picture, or to a `box` of it, nearest first."""
+        """The `k` images nearest to an image, or to a `box` of it, nearest first."""
         if operator.index(k) < 1:
             raise ValueError(f"k must be 1 or more, not {k}.")
         contents = self._contents()
@@ -256,11 +256,11 @@ class Index:
         """Those that an older index lacks are made from the files, and not kept."""
         sketches = self._store.sketches(paths)
         if lacking := [key for key in paths if key not in sketches]:
-            _logger.info("Reading %d pictures. Index them again to spare this.", len(lacking))
+            _logger.info("Reading %d images. Index them again to spare this.", len(lacking))
         outcomes = imap(partial(_describe, self.recipe), [paths[key] for key in lacking])
         for key, outcome in zip(lacking, outcomes, strict=True):
             if isinstance(outcome, Exception):
-                _logger.info("Left out a picture. %s", outcome)
+                _logger.info("Left out an image. %s", outcome)
             else:
                 sketches[key] = outcome[2]
         return sketches

@@ -1,4 +1,4 @@
-"""Finding a picture's content inside its borders, captions and screen furniture.
+"""Finding an image's content inside its borders, captions and screen furniture.
 
 Each function takes 8-bit grey pixels and gives a box in them. Stored sketches depend on
 `inside_frame` and `inside_margins`.
@@ -14,7 +14,7 @@ _SAME = 6  # Levels: a flat band's noise after compression.
 _PLAIN = 14  # Levels: the same beside an edge, which rings.
 _WIDEST_BAND = 0.4  # Of the side.
 _BEYOND = 0.12  # Of the side: more than a line of text is high.
-_LEAST_DROP = 0.25  # In the share of a line that has the band's colour.
+_LEAST_DROP = 0.25  # In the fraction of a line that has the band's colour.
 _LEAST_GROUND = 0.1  # A line of text leaves this much of its band showing.
 _LEAST_SIDE = 8
 _LAYERS = 3  # Such as a border around a mount around a white background.

@@ -1,4 +1,4 @@
-"""Finding the picture of which a query, or the photograph in it, is a part.
+"""Finding the image of which a query, or the photograph in it, is a part.
 
 The query's views slide over each stored sketch at several sizes, and the best places are aligned.
 """
@@ -17,7 +17,7 @@ from .sketches import SIDE, onto, sketch
 NEAR_COPY = 0.7
 """A query with a hit this near has found its original, and parts come no nearer."""
 SHORTLIST = 2000
-"""Of the pictures that look most like the query. It bounds the time in a large index."""
+"""Of the images that look most like the query. It bounds the time in a large index."""
 
 _SHARES = 0.9 ** np.arange(9)  # Of the largest window of the query's shape that fits, a side.
 _LEAST_SPAN = 12  # Samples. A smaller window is like too many others.
@@ -28,7 +28,7 @@ _WIDTH = 24  # Lanes: every place across for the least span.
 
 
 def distances_as_part(query: Picture, sketches: dict[int, Array]) -> dict[int, float]:
-    """For those of the pictures that agree with it better than chance."""
+    """For those of the images that agree with it better than chance."""
     if not sketches:
         return {}
     ids = list(sketches)
@@ -86,7 +86,7 @@ def _detail(pixels: Array, columns: int, rows: int, out: Singles) -> None:
 def _slide(
     templates: Array, wholes: Array, spans: Ints, planes: Singles, scores: Singles, boxes: Ints
 ) -> None:
-    """Each picture's best normalised correlation of detail, and the box that has it."""
+    """Each image's best normalised correlation of detail, and the box that has it."""
     whole, template = lanes(planes[0], _WIDTH), planes[1]
     for index in range(len(wholes)):
         _detail(wholes[index], SIDE, SIDE, planes[0])

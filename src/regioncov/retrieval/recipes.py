@@ -1,4 +1,4 @@
-"""What an index keeps of each picture: the default signature, or one descriptor of your choice."""
+"""What an index keeps of each image: the default signature, or one descriptor of your choice."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +9,8 @@ from ..cells.sampling import Pyramid
 from ..descriptors.covariances import describe
 from ..descriptors.features import feature_names
 from ..estimators.covariance import check_estimator
+from ..media.image_reader import read_reduced
 from ..media.pictures import Picture
-from ..media.reading import read_reduced
 from ..runtime.arrays import Array
 from ..spd.stacks import metric_code, pack, triangle_size
 from . import signatures
@@ -36,9 +36,7 @@ class Recipe:
             "+".join(feature_names(features or "tuzel")), estimator or "sample", metric or "riemann"
         )
         if "channel" in recipe.features:
-            raise ValueError(
-                'An index holds picture files, so use "rgb" or "gray", not "channels".'
-            )
+            raise ValueError('An index holds image files, so use "rgb" or "gray", not "channels".')
         metric_code(recipe.metric)
         check_estimator(recipe.estimator, recipe.metric)
         return recipe
@@ -57,7 +55,7 @@ class Recipe:
 
     @property
     def row_type(self) -> np.dtype[np.void]:
-        """How one picture's numbers are stored."""
+        """How one image's numbers are stored."""
         return np.dtype(
             ("<f4", signatures.SIZE) if self.is_default else ("<f8", (triangle_size(self.d),))
         )
@@ -71,7 +69,7 @@ class Recipe:
     def row(self, picture: Picture) -> Array:
         if self.is_default:
             return signatures.signature(picture)
-        # At one size, so that coordinates and derivatives mean the same in every picture.
+        # At one size, so that coordinates and derivatives mean the same in every image.
         size = np.array([picture.width, picture.height])
         spacing, pyramid = size.min() / _SHORTER_SIDE, Pyramid(picture.opaque())
         columns, rows = (

@@ -2,7 +2,7 @@
 
 A *disc* is described by the covariance of its rings, with each ray from the centre as one sample.
 Turning or mirroring the disc only reorders the rays, so it changes nothing. A signature is an outer
-and an inner disc, which know a picture's copies, and a *look*, which knows pictures like it. Scale
+and an inner disc, which know an image's copies, and a *look*, which knows images like it. Scale
 and cropping are left to the query, which tries many discs of itself.
 """
 
@@ -18,7 +18,7 @@ from ..spd.distances import embed
 from ..spd.euclidean import VectorBlocks
 
 LEAST_SIDE = 128
-"""A picture may be decoded at any size from this up."""
+"""An image may be decoded at any size from this up."""
 
 _RINGS, _RAYS, _NEAREST, _FARTHEST, _BLUR = 6, 32, 0.15, 0.95, 0.06
 _HARMONICS = ((1, 2), (3, 6))  # A covariance for the slow changes round the rings, and the quick.

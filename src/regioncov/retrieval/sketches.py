@@ -1,4 +1,4 @@
-"""A picture's sketch: tiny grey views of it, whole and without its borders.
+"""An image's sketch: tiny grey views of it, whole and without its borders.
 
 Stored indexes depend on `sketch`: a change needs a new format version.
 """
@@ -15,7 +15,7 @@ from .margins import Box, inside_frame, inside_margins
 
 SIDE = 32
 VIEW = np.dtype([("box", "<f4", 4), ("aspect", "<f4"), ("pixels", "u1", (SIDE, SIDE))])
-"""A box in shares of the picture's sides, its width over its height, and its pixels made square."""
+"""A box in shares of the image's sides, its width over its height, and its pixels made square."""
 
 _WORKING_SIDE = 160  # Pixels: the shorter side is reduced to under twice this.
 _SAME_BOX = 0.025  # Of the box's sides. Alignment makes up for less.
@@ -24,7 +24,7 @@ _SAME_BOX = 0.025  # Of the box's sides. Alignment makes up for less.
 def sketch(
     picture: Picture, finders: Iterable[Callable[[Array], Box]] = (inside_frame, inside_margins)
 ) -> Array:
-    """One to three views, the whole picture first."""
+    """One to three views, the whole image first."""
     image = Image.fromarray(displayable(picture)).convert("L")
     factor = max(min(image.size) // _WORKING_SIDE, 1)
     size, image = np.tile(image.size, 2) / factor, image.reduce(factor)

@@ -155,7 +155,7 @@ class Store:
             }
 
     def sketches(self, ids: Iterable[int]) -> dict[int, Array]:
-        """Of those pictures that have one."""
+        """Of those images that have one."""
         query = "SELECT id, views FROM sketches WHERE id = ?"
         with self._transaction() as database:
             if not _has_sketches(database):
@@ -175,7 +175,7 @@ class Store:
         return views
 
     def everything(self) -> list[tuple[int, str, int]]:
-        """Every picture's id, name and size."""
+        """Every image's id, name and size."""
         with self._transaction() as database:
             rows = database.execute("SELECT id, path, size FROM pictures ORDER BY id")
             return [(key, _decoded(path), size) for key, path, size in rows]
@@ -193,7 +193,7 @@ class Store:
             return self._writes, database.execute("PRAGMA data_version").fetchone()[0]
 
     def contents(self, recipe: Recipe) -> tuple[Ints, Array]:
-        """Every picture's id and row."""
+        """Every image's id and row."""
         with self._transaction() as database:
             count = database.execute("SELECT count(*) FROM pictures").fetchone()[0]
             ids, rows, done = np.empty(count, np.int64), np.empty(count, recipe.row_type), 0
@@ -203,7 +203,7 @@ class Store:
                 if done <= count:
                     ids[start:done], rows[start:done] = some, their_rows
         if done != count:
-            raise self._damaged(f"it lists {count} pictures but describes {done}")
+            raise self._damaged(f"it lists {count} images but describes {done}")
         return ids, rows
 
     def _arrays(self, pictures: object, vectors: object, recipe: Recipe) -> tuple[Ints, Array]:
@@ -220,7 +220,7 @@ class Store:
         return np.frombuffer(pictures, "<i8"), rows
 
     def write(self, recipe: Recipe, entries: Sequence[Entry], removed: Iterable[str] = ()) -> None:
-        """Remove some pictures, and add others or replace their rows."""
+        """Remove some images, and add others or replace their rows."""
         with self._transaction(write=True) as database:
             stored = self._recipe(database)
             if stored is None:

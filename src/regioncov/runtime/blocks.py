@@ -10,7 +10,7 @@ from .compiling import inline, step
 from .lanes import Lanes, View, lanes, prefetch, transpose
 
 LANES = 32
-"""Items worked on in lock-step. Several registers' worth hides the latency of a division."""
+"""Items worked on in SIMD lanes. Several registers' worth hides the latency of a division."""
 
 TILE = 8
 

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ..media.atomic_files import protect_inputs, replacing
 from ..media.csv_writer import write_table
-from ..media.writing import protect_inputs, replacing
 
 Rows = list[dict[str, Any]]
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from .. import __version__
-from ..media.marks import mark
+from ..media.provenance import mark
 from ..runtime.arrays import Array
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.

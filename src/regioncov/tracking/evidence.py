@@ -6,7 +6,7 @@ import numpy as np
 
 from ..runtime.arrays import Floats, Singles
 from . import settings
-from .following import CUES, Peak, Window
+from .appearance_model import CUES, Peak, Window
 from .poses import warped
 from .scoring import Evidence
 

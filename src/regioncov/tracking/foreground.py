@@ -4,7 +4,7 @@ import numpy as np
 
 from ..cells.descriptor import log_light
 from ..runtime.arrays import Floats, Ints, Singles
-from .correlation import centered
+from .correlation_filter import centered
 
 MASKS = ("texture", "colour", "rarity", "first colour")
 """A cell is like the target's, has its colour, is unlike the surroundings, has its first colour."""

@@ -11,7 +11,7 @@ import numpy as np
 from ..cells.descriptor import STRIDE
 from ..runtime.arrays import Floats, Singles
 from . import settings
-from .following import Window
+from .appearance_model import Window
 from .foreground import MASKS
 from .poses import Pose, warped
 
@@ -71,7 +71,7 @@ class Outline:
         self._margins = OUTWARDS * np.clip(margins, -_MOST_INWARDS, _MOST_OUTWARDS)
 
     def around(self, box: Floats, share: float = 1.0) -> Floats:
-        """The filter's box, with its edges moved this share of the way."""
+        """The filter's box, with its edges moved this fraction of the way."""
         width, height = (share * (box[2:] - box[:2])).tolist()
         moved: Floats = box + self._margins * [width, height, width, height]
         return moved

@@ -13,7 +13,7 @@ CHANNELS = 16  # The strongest entries of a whitened cell; the rest add little b
 EVENING = 0.2  # The power that pulls cells' lengths together, so that no one cell rules.
 
 # Learning.
-FILTER_RATE, FOREGROUND_RATE = 0.025, 0.04  # Shares of the memory that a frame takes.
+FILTER_RATE, FOREGROUND_RATE = 0.025, 0.04  # Fractions of the memory that a frame takes.
 FIRST_STEPS, STEPS = 30, 2  # Of conjugate gradients, in the first lesson and in each later one.
 EARLY_FRAMES = 4  # Each of these is learnt, since the first frame alone says little.
 LEARN_EVERY, RAREST_LESSONS = 2, 8  # Frames. Many targets take turns, down to the second.
@@ -25,8 +25,8 @@ NUDGE = 0.25  # Of the way from the filter's box to the masks', at most, at whic
 GROUND_FRAMES, STILL_WEIGHT = 10, 0.2  # For so long, what has not changed counts so little.
 CUE_WEIGHTS = (1.0, 0.3, 0.4)  # Of the filter, the texture and the colours, in choosing a place.
 INERTIA = 0.3  # What a place far from the predicted one loses.
-SCALE_STEP, SCALE_GAIN = 1.08, 0.7  # The sizes tried, and the share of the step that is taken.
-GOOD_FIT = 0.6  # The filter's response under which that share shrinks in proportion.
+SCALE_STEP, SCALE_GAIN = 1.08, 0.7  # The sizes tried, and the fraction of the step that is taken.
+GOOD_FIT = 0.6  # The filter's response under which that fraction shrinks in proportion.
 STRETCH_STEP, STRETCH_GAIN = 1.08, 0.35
 TURN_STEP, TURN_GAIN = math.radians(12), 1.0
 SPIN_GAIN, SPIN_DRAG = 0.4, 0.9  # Of a turn that goes on in the next frame, and then in each.

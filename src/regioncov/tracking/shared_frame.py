@@ -9,7 +9,7 @@ from ..media.pictures import Picture
 from ..runtime.arrays import Floats
 from .poses import Neighbourhood
 
-_CELLS_ACROSS = 24  # Corners fall on a grid of a power of two, about this share of the reach.
+_CELLS_ACROSS = 24  # Corners fall on a grid of a power of two, about this fraction of the reach.
 
 
 class SharedFrame:

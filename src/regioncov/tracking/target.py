@@ -10,18 +10,18 @@ from ..cells.descriptor import STRIDE
 from ..media.boxes import iou
 from ..runtime.arrays import Array, Floats, Singles
 from . import settings
+from .appearance_model import Follower, Peak, Window
 from .evidence import History
-from .following import Follower, Peak, Window
 from .motion import Motion
 from .outline import Outline
 from .poses import Pose
+from .redetection import Search
 from .scoring import FOLLOWING, ORIGINAL, OUTLINE, RETURNING, Evidence, Weights, chance
-from .search import Search
 from .shared_frame import SharedFrame
 from .sighting import Sighting
 
 _AT_EDGE = 0.25  # Sides from the frame's edge within which a target may be leaving or entering.
-_LEAST_SPREAD = 0.12  # Sides: the deviation of a well predicted place.
+_LEAST_SPREAD = 0.12  # Sides: the standard deviation of a well predicted place.
 _VAGUER_AFTER = 4  # Unseen frames that double its variance.
 _LEAST_PULL = 0.3  # Of the usual change of speed, that a doubtful look still makes.
 _SURE = 0.95  # The score of a view that is kept for searching.

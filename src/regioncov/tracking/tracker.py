@@ -11,7 +11,7 @@ from ..descriptors.features import Features, uses_bands
 from ..media.boxes import pixel_box, pixel_boxes
 from ..media.pictures import Picture, PictureLike, as_picture, check_ranges
 from ..runtime.arrays import Ints
-from .cells import CellTracker
+from .cell_tracker import CellTracker
 from .ictl import IctlTracker
 from .porikli import PorikliTracker
 from .sighting import Sighting

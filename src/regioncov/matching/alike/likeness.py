@@ -17,7 +17,7 @@ from .seeds import Seeds, compare_with_seeds
 
 
 def proposals(search: Search, peaks: Candidates) -> Candidates:
-    """Enough for a picture that is full of such things, from the rendering that suits it best."""
+    """Enough for an image that is full of such things, from the rendering that suits it best."""
     size, scene = search.appearance.size, search.scene
 
     def level(own: Candidates) -> float:

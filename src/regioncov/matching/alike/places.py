@@ -19,7 +19,7 @@ _NEIGHBOURS = 6
 
 @dataclass(frozen=True)
 class Boxes(Table):
-    """Rotated rectangles in the picture."""
+    """Rotated rectangles in the image."""
 
     centers: Floats
     sizes: Floats

@@ -1,4 +1,4 @@
-"""The places most like an example, which show how things of its kind look in this picture."""
+"""The places most like an example, which show how things of its kind look in this image."""
 
 import math
 from dataclasses import replace
@@ -72,7 +72,7 @@ def compare_with_seeds(
 
 
 def _thumbnails(search: Search, poses: Candidates | None, rendering: int = 0) -> Singles:
-    """Of the picture under each pose, or else of the example."""
+    """Of the image under each pose, or else of the example."""
     appearance, pyramid = search.appearance, search.scene.pyramid
     spacing = min(appearance.side / settings.PIXEL_SIDE, appearance.size.min() / 5)
     columns, rows = np.rint(appearance.size / spacing).astype(int).tolist()

@@ -117,7 +117,7 @@ class ClassicMatcher:
             return _thresholds()[self.estimator][metric]
         raise ValueError(
             f"Give the classic search a threshold. {cause} A threshold of 0 gives the best "
-            "candidate, and `evaluate` shows what others do on your pictures."
+            "candidate, and `evaluate` shows what others do on your images."
         )
 
     def covariances(self, source: FeatureSource, boxes: Ints, units: Floats) -> Floats:
@@ -200,7 +200,7 @@ def quarter_turns(angles: Floats | None) -> Ints:
 
 
 class ClassicSearch:
-    """One example in one picture."""
+    """One example in one image."""
 
     def __init__(
         self, matcher: ClassicMatcher, picture: Picture, scales: Floats, turns: Ints

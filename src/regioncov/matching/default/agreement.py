@@ -1,4 +1,4 @@
-"""How well the example's pixels agree with the picture's under each candidate."""
+"""How well the example's pixels agree with the image's under each candidate."""
 
 from dataclasses import dataclass
 

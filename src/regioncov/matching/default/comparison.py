@@ -19,13 +19,13 @@ class Comparison(NamedTuple):
 
     grid: PixelGrid
     patches: Singles
-    """(n, 3, rows, columns): the picture's colours."""
+    """(n, 3, rows, columns): the image's colours."""
     gain: Array
-    """(n,): the picture's contrast over the example's, on the edges that they share."""
+    """(n,): the image's contrast over the example's, on the edges that they share."""
     own: Singles
     """The example along its main colour axis, scaled so that its contrast is 1."""
     seen: Singles
-    """The picture likewise, with its gain and offset taken out."""
+    """The image likewise, with its gain and offset taken out."""
     own_edges: Singles
     """Gradient magnitudes of those two."""
     seen_edges: Singles
@@ -40,7 +40,7 @@ class Comparison(NamedTuple):
 
 
 def finest_spacings(candidates: Candidates) -> Floats:
-    """In half octaves: a pixel of the example or of the picture, whichever is larger."""
+    """In half octaves: a pixel of the example or of the image, whichever is larger."""
     spacings: Floats = 2 ** (np.rint(-2 * np.log2(np.minimum(candidates.scale, 1))) / 2)
     return spacings
 
@@ -61,7 +61,7 @@ def compare(search: Search, candidates: Candidates, defocus: Floats) -> Comparis
     cosines = np.maximum((own_slopes * seen_slopes.conj()).real / (own_edges * seen_edges), 0)
     shared = weights * np.square(np.square(cosines)) * own_edges * np.minimum(own_edges, seen_edges)
     gain = np.exp(np.clip(weighted_mean(np.log(seen_edges / own_edges), shared), -3, 3))
-    # About the deviation of a tile that has one of the stronger edges in it.
+    # About the standard deviation of a tile that has one of the stronger edges in it.
     contrast = weighted_mean(own_edges, weights * own_edges**2) + np.float32(1 / 255)
     own_scale, seen_scale = 1 / contrast[:, None, None], 1 / (gain * contrast)[:, None, None]
     own, own_edges = own * own_scale, weights * own_edges * own_scale

@@ -1,4 +1,4 @@
-"""What the picture around an example's box says that the object is not."""
+"""What the image around an example's box says that the object is not."""
 
 import functools
 import math

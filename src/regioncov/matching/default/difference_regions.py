@@ -36,13 +36,13 @@ class Regions(Table):
     edge_share: Floats
     """Of the example's edges that lie in it."""
     contact: Floats
-    """Its difference at the example's rim, as a share of its peak."""
+    """Its difference at the example's rim, as a fraction of its peak."""
     depth: Floats
     """From 0 at the rim to 1 in the middle."""
     stray: Floats
-    """The share of it that is away from the example's edges."""
+    """The fraction of it that is away from the example's edges."""
     foreign: Floats
-    """How far its colours are from any of the example's, as a share of their range."""
+    """How far its colours are from any of the example's, as a fraction of their range."""
     most_foreign: Floats
 
 

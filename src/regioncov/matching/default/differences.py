@@ -24,12 +24,12 @@ class Differences(Table):
     usual_plain: Floats
     """The same before the tiles are fitted."""
     see_through: Floats
-    """The share of the object at which the picture shows the example's background instead.
+    """The fraction of the object at which the image shows the example's background instead.
 
     Whatever lies across a part can hide its edges, but cannot do that.
     """
     gain: Floats
-    """The picture's contrast over the example's."""
+    """The image's contrast over the example's."""
     fading: Floats
     """The usual log of the factor by which an edge has lost contrast, if it has."""
     lightness: Floats

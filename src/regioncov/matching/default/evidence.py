@@ -27,7 +27,7 @@ class Finalists(Table):
 
     votes: Votes
     usual_rank: Floats
-    """That of the picture's next best places."""
+    """That of the image's next best places."""
     alignment: Alignment
     differences: Differences
     views: Views

@@ -1,4 +1,4 @@
-"""A picture of the best candidate beside the example, with a line on what decided it."""
+"""An image of the best candidate beside the example, with a line on what decided it."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ _LONGEST_SIDE = 600
 
 
 class Explanation(np.ndarray):
-    """An 8-bit RGB picture, as an array. Its caption is also in `reason`."""
+    """An 8-bit RGB image, as an array. Its caption is also in `reason`."""
 
     reason = ""
 
@@ -48,11 +48,11 @@ def explain(
 ) -> Explanation:
     """`pose` is that of `row` of the finalists, or of an exact copy if there are none.
 
-    `origin` is where the searched region lies in the caller's picture.
+    `origin` is where the searched region lies in the caller's image.
     """
     panels = {"Example": _example(search)}
     if not len(pose):
-        reason = "No candidate: the example does not fit in the picture, or its mask is too thin."
+        reason = "No candidate: the example does not fit in the image, or its mask is too thin."
         return _captioned(panels, reason)
     defocus, cause = np.zeros(1), "it is a pixel-for-pixel copy"
     if len(finalists):

@@ -29,7 +29,7 @@ from .views import Views, examine_views
 
 
 class Inquiry:
-    """What has been found out so far about one example in one picture.
+    """What has been found out so far about one example in one image.
 
     Parameters
     ----------
@@ -154,7 +154,7 @@ class Inquiry:
         return Entries(matches, fits(self.search, chosen), chosen.may_cross)
 
     def _view_count(self, votes: Votes) -> int:
-        """A view that is behind the picture's usual places is hardly ever accepted."""
+        """A view that is behind the image's usual places is hardly ever accepted."""
         is_ahead = self._thorough | (votes.candidates.score > self._usual_rank)
         return min(int(np.count_nonzero(is_ahead)), settings.VIEWS)
 

@@ -49,7 +49,7 @@ def with_slants(search: Search, voted: Candidates, alignment: Alignment, tries: 
 
 
 def slant_amounts(search: Search, poses: Candidates) -> Floats:
-    """About how far each slant moves a corner, as a share of its distance from the centre."""
+    """About how far each slant moves a corner, as a fraction of its distance from the centre."""
     stretch = np.hypot(poses.slant[:, 0], poses.slant[:, 1])
     amounts: Floats = np.maximum(stretch, np.abs(poses.slant[:, 2:]) @ search.appearance.size / 2)
     return amounts

@@ -122,7 +122,7 @@ def examine_round(
         peaks = [inquiries[0].look_for_clear_copies(scales[0], report)]
     else:
         peaks = find_peaks(proposers, scales, report)
-    # A picture has no more objects for there being more examples, so each needs fewer tries.
+    # An image has no more objects for there being more examples, so each needs fewer tries.
     effort = len(inquiries) ** -0.5 * (settings.FURTHER_EFFORT if number else 1)
     work = list(zip(inquiries, peaks, strict=True))
     voted = list(imap(lambda pair: pair[0].begin_round(pair[1], effort), work))

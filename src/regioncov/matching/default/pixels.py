@@ -1,4 +1,4 @@
-"""The example's pixels and the picture's, sampled alike under each candidate."""
+"""The example's pixels and the image's, sampled alike under each candidate."""
 
 import functools
 
@@ -15,7 +15,7 @@ from .search import Search
 class PixelGrid:
     """The example on about `side` x `side` samples, blurred as suits each of some candidates.
 
-    `defocus` is the variance, in the example's pixels, by which the picture is the more blurred.
+    `defocus` is the variance, in the example's pixels, by which the image is the more blurred.
     No grid is finer than `finest` of those pixels, unless the example is tiny.
 
     Attributes
@@ -64,7 +64,7 @@ class PixelGrid:
                 self.weights = covered / most if side <= settings.COARSE_GRID else self.inside
 
     def patches(self, candidates: Candidates, *, colour: bool = False) -> Singles:
-        """The picture under the candidates: grey if the example is, unless `colour` is set."""
+        """The image under the candidates: grey if the example is, unless `colour` is set."""
         pyramid, poses = self.search.scene.pyramid, candidates.poses(self.spacing)
         colours = pyramid.colours() if colour else self.colours
         blur = self.picture_blur * candidates.scale

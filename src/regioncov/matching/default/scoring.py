@@ -4,7 +4,7 @@ The weights are a few questions. Each has one or more ways to be answered with y
 log-odds are a weighted sum of evidence, and the odds of the ways add up.
 
 A candidate must resemble the example, as a rigid `copy` or as a changed `view`. It must then pass
-checks. If the picture is a `screen`, where nothing changes by accident, there are several. In any
+checks. If the image is a `screen`, where nothing changes by accident, there are several. In any
 other, a copy has one and a view has none. A check is asked of each region that differs, and not at
 all without its evidence.
 """

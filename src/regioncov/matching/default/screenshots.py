@@ -1,4 +1,4 @@
-"""Measuring how much a picture looks like a screenshot, in which nothing changes by accident."""
+"""Measuring how much an image looks like a screenshot, in which nothing changes by accident."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from .search import Search
 
 
 class ScreenCues(NamedTuple):
-    """Shares of the small blocks that have an edge in them."""
+    """Fractions of the small blocks that have an edge in them."""
 
     pure: float
     """Those in which many neighbouring pixels are equal, which noise and JPEG do not allow."""

@@ -20,7 +20,7 @@ class Search:
     poses: PoseRange
     tone: Tone
     on_screen: bool = False
-    """Whether the picture is taken for a screenshot, in which nothing is rotated or tilted."""
+    """Whether the image is taken for a screenshot, in which nothing is rotated or tilted."""
     cache: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
@@ -29,7 +29,7 @@ class Search:
 
     @property
     def hides_colour(self) -> bool:
-        """Whether a picture in colour is seen in grey, because the example is grey."""
+        """Whether an image in colour is seen in grey, because the example is grey."""
         return self.appearance.is_grey and not self.scene.shown.is_grey
 
     def side(self, candidates: Candidates) -> Floats:
@@ -37,7 +37,7 @@ class Search:
         return self.appearance.side * np.minimum(candidates.scale, 1)
 
     def pushed_inside(self, candidates: Candidates) -> Candidates:
-        """Move upright windows that overhang the picture back into it."""
+        """Move upright windows that overhang the image back into it."""
         upright_scale = candidates.scale * (candidates.radians == 0)
         room = np.array([[self.scene.width], [self.scene.height]])
         halves = np.minimum(np.outer(self.appearance.tight_size / 2, upright_scale), room / 2)

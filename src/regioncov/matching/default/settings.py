@@ -13,7 +13,7 @@ SURE_SCREEN = 0.6  # With this chance of a screen, no rotated copy or changed vi
 MAX_INEXACT_SCORE = 0.999  # A score of 1 is kept for pixel-for-pixel copies.
 LOOK_ALIKE_SHARE = 0.02  # About the most that is left of a score once a check has failed.
 MAX_MATCHES = 10_000  # The stated limit.
-FURTHER_EFFORT = 0.5  # The share of the usual proposals and finalists for the further scales.
+FURTHER_EFFORT = 0.5  # The fraction of the usual proposals and finalists for the further scales.
 
 # Clear copies.
 MIN_CLEAR_PEAK = 0.6  # A lower correlation is seldom that of a sure copy.
@@ -24,10 +24,10 @@ CLEAR_BATCH = 96  # Measured at once: enough to hide Python's own time.
 FINE_SIDE = 42  # Samples along the side of a square example.
 NEAR_MARGIN, WIDE_MARGIN = 4, 7  # Cells that a candidate may move. One more than a multiple of 3.
 MIRROR_SHARE = 0.8  # What the mirror image counts for: things are often seen from the other side.
-MIN_COMMONNESS = 0.02  # Bounds the weight of a vote for a cell that the picture lacks.
+MIN_COMMONNESS = 0.02  # Bounds the weight of a vote for a cell that the image lacks.
 COMMONNESS_PER_VOTE = 0.03  # Each vote for a cell makes that cell commoner.
 VOTE_REACH = 7  # Cells over which a vote counts for neighbouring windows too.
-PEAK_SHARE = 0.5  # A peak's place is the centroid of what is above this share of it.
+PEAK_SHARE = 0.5  # A peak's place is the centroid of what is above this fraction of it.
 
 # The shortlist. Its order is the log of correlation times votes, less these for an unlikely pose.
 OCTAVE_PENALTY, ROTATION_PENALTY = 0.75, 0.57  # For each octave, and for a quarter turn.
@@ -39,7 +39,7 @@ TIE_MARGIN, GRAPHIC_TIE_MARGIN = 0.43, 1.86  # Closer to the best than this, cel
 MIN_RANK_FOR_SEVERAL = -4.1  # With several matches wanted, all above this are finalists.
 CLAIM_LEAD = 1.5  # In rank. On a screen, a name this far behind another in one place has lost it.
 TINY_SIDE = 14  # Pixels. A smaller window agrees with noise too easily.
-RIVALS = 7  # The next best places, which show what is usual in a picture.
+RIVALS = 7  # The next best places, which show what is usual in an image.
 
 # Aligning.
 PIXEL_BLUR = 0.65  # Samples. With less, a shift by half a pixel would be a difference.
@@ -51,7 +51,7 @@ MAX_STEP, SETTLED_STEP = 2.5, 0.02  # Samples that the far corner moves.
 MAX_LOG_RESIZE = 0.4  # A candidate that changes size by more has gone astray.
 OUTLIER_VARIANCE = 2.0  # A residual of this many times the usual variance has half the weight.
 EDGE_SLACK = 1.5  # Samples. So has one that moving an edge by this much would explain.
-LOST_EDGE = 0.2  # Gradients that differ by this share of their energy have half the weight.
+LOST_EDGE = 0.2  # Gradients that differ by this fraction of their energy have half the weight.
 LOST_SCREEN_EDGE = 1.0  # The same on a screen, where a thin border is often a pixel out.
 EDGE_LEVELLING = 0.6  # On a screen, an edge of half the mean energy has half the weight.
 MIN_DEFOCUS, MAX_DEFOCUS = 0.1, 6.0  # Samples squared: the error of the estimate, and its range.
@@ -59,7 +59,7 @@ DEFOCUS_ALLOWANCE = 2.0  # Times what the widths of the edges suggest, which noi
 MIN_EDGES = 0.4  # With less of its edges found, a candidate is no copy.
 FIRM_EDGES = 0.78  # With more, its aligned pose is better than that of its cells.
 TWIN_EDGES = 0.85  # With more, it is a copy or a twin, and the next batch may hold others.
-GROUND_CONTRAST = 0.6  # Past this share of the way to the ground's colour, a sample is ground.
+GROUND_CONTRAST = 0.6  # Past this fraction of the way to the ground's colour, a sample is ground.
 COLOUR_SHARE = 0.4  # What colour counts for beside lightness, since JPEG smears it.
 
 # Perspective.
@@ -70,7 +70,7 @@ ROUGH_GRID, ROUGH_STEPS = 12, 8  # As for the coarse grid.
 PERFECT_EDGES = 0.99  # With more, a similarity leaves nothing to explain.
 MIN_SLANTED_EDGES = 0.65  # With less, the slant is only bent to fit.
 SLANT_GAIN = 0.3  # In closeness: a slant must explain a quarter of what the similarity leaves.
-MIN_SLANT, MAX_SLANT = 0.01, 0.6  # Shares of the radius by which it moves a corner.
+MIN_SLANT, MAX_SLANT = 0.01, 0.6  # Fractions of the radius by which it moves a corner.
 
 # Differences.
 DETAIL_GRID = 150  # Samples along the side, unless the example has fewer pixels.
@@ -83,7 +83,7 @@ CONTRAST_FLOOR = 0.5  # Of the example's contrast. Fainter detail counts less.
 GAIN_RIDGE, SHIFT_RIDGE, BLUR_RIDGE = 4.0, 0.01, 0.2  # Hold a tile's gain, place and blur.
 DEFOCUS_MARGIN = 1.3  # The defocus stands only if it cuts the usual difference by this factor.
 MIN_DIFFERENCE, USUAL_DIFFERENCES = 0.2, 3.2  # A region differs by this, and this many usual ones.
-FAINT_PEAK_SHARE = 0.7  # Or else by this share of the largest difference.
+FAINT_PEAK_SHARE = 0.7  # Or else by this fraction of the largest difference.
 RIM = 2  # Samples from the example's border.
 LOST_DIFFERENCE = 0.25  # An edge that differs by more is not there.
 REDRAWN_STROKE = 0.35  # How unmatched a stroke is when it is only drawn twice as heavy.
@@ -108,7 +108,7 @@ OUTLINE_MARGIN = 0.25  # Of the box's sides: what helps to place the best view.
 
 # Telling a screenshot.
 BLOCK = 12  # Pixels along the side of the blocks that are looked at.
-MAX_BLOCKS, MAX_EDGE_BLOCKS = 1500, 250  # Spread over the picture; and of those, with an edge.
+MAX_BLOCKS, MAX_EDGE_BLOCKS = 1500, 250  # Spread over the image; and of those, with an edge.
 MIN_BLOCK_RANGE = 0.08  # Of white, for a block to have an edge in it.
 CALM_STEP, STRONG_STEP = 0.03, 0.25  # Between neighbouring pixels, as shares of the block's range.
 CALM_SHARE = 0.3  # Of a block's pixels. With more calm ones, it was drawn and not photographed.
@@ -119,4 +119,4 @@ MAX_CROSSING = 0.55  # Of the object itself: how far two rigid copies may lie ac
 FOOTPRINT_SIDE = 40  # Samples along the side of the map of the object.
 FOOTPRINT_LEVEL = 0.15  # Of its largest difference from the background: the least that is object.
 SNAP_PIXELS = 0.3  # A pose this near a round one is taken for it: the alignment's own error.
-SNAP_SHARE = 1 / 1500  # The same as a share of a large example's side.
+SNAP_SHARE = 1 / 1500  # The same as a fraction of a large example's side.

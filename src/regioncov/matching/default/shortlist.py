@@ -50,7 +50,7 @@ def distinct_votes(search: Search, votes: Votes) -> Votes:
 
 
 def usual_rank(search: Search, votes: Votes) -> float:
-    """The mean rank of the next best places, which shows how much a rank means in this picture."""
+    """The mean rank of the next best places, which shows how much a rank means in this image."""
     size, count = 2 * search.appearance.size, settings.RIVALS + 1
     ranks = votes.candidates.score[votes.candidates.distinct(size, count, math.inf, math.inf)]
     return float(ranks[1:].mean() if len(ranks) > 1 else ranks[0] - 1)

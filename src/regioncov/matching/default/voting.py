@@ -1,8 +1,8 @@
-"""The second stage: compare the example's full cell map with the picture around each candidate.
+"""The second stage: compare the example's full cell map with the image around each candidate.
 
 Two measures result. The correlation of the maps rewards the right layout. Votes forgive a changed
-one: each of the picture's cells votes for the window in which it would sit where its nearest
-example cell does, and the rarer that cell is in the picture, the more the vote weighs.
+one: each of the image's cells votes for the window in which it would sit where its nearest
+example cell does, and the rarer that cell is in the image, the more the vote weighs.
 """
 
 import functools
@@ -47,7 +47,7 @@ class Codebook(NamedTuple):
 
 
 class Voter:
-    """One rendering of the example, whitened for a picture at about one scale."""
+    """One rendering of the example, whitened for an image at about one scale."""
 
     def __init__(
         self,
@@ -113,7 +113,7 @@ class Voter:
         )
 
     def patches(self, candidates: Candidates, margin: int = 0) -> Singles:
-        """The picture's whitened cells under each candidate, and `margin` more all round."""
+        """The image's whitened cells under each candidate, and `margin` more all round."""
         shape = (self.shape[0] + 2 * margin, self.shape[1] + 2 * margin)
         poses, blur = candidates.poses(self.spacing), self.blur * candidates.scale
         return cell_maps(

@@ -1,4 +1,4 @@
-"""Warping the example's rows and columns onto the picture's, by dynamic programming.
+"""Warping the example's rows and columns onto the image's, by dynamic programming.
 
 A font's hinting snaps each stroke to the pixel grid, across and down separately. At another zoom
 the strokes and the gaps between letters snap elsewhere, and this undoes that.

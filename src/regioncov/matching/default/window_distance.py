@@ -33,7 +33,7 @@ class Colours(Table):
     overlap: Floats
     """Of the example's colour histogram and the window's, from 0 to 1."""
     inside: Floats
-    """How much likelier the window's colours are in the example than in the picture, 0 to 1."""
+    """How much likelier the window's colours are in the example than in the image, 0 to 1."""
     around: Floats
     """The same for a ring around the window."""
 
@@ -57,7 +57,7 @@ def window_distances(search: Search, candidates: Candidates) -> Floats:
     light = log_light(np.concatenate([own, windows]))
     covered = appearance.coverage(pose, blur, rows, columns)[0]
     light -= (light * covered).sum(axis=(2, 3), keepdims=True) / (covered.sum() + 1e-9)
-    # One above the other they are one picture, and one sweep describes them all.
+    # One above the other they are one image, and one sweep describes them all.
     stacked = (light * covered).transpose(0, 2, 3, 1).reshape(-1, columns, 3)
     first = np.array([0, 1, columns, rows - 1])
     boxes = first + np.outer(np.arange(len(light)), [0, rows, 0, rows])

@@ -88,7 +88,7 @@ class Description:
 
 
 def _staged(example: Example) -> tuple[Image.Image, Floats, Array | None]:
-    """The picture to show the network, the example's box in it, and the mask of that picture."""
+    """The image to show the network, the example's box in it, and the mask of that image."""
     picture, weights = example.picture, example.weights()
     if weights is not None:
         rows, columns = find_objects((weights > 0).view(np.uint8))[0]
@@ -113,7 +113,7 @@ def _staged(example: Example) -> tuple[Image.Image, Floats, Array | None]:
 
 
 def _guessed_share(tokens: Tokens, box: Floats) -> Floats:
-    """The object is what resembles the middle of its box more than the picture's corners."""
+    """The object is what resembles the middle of its box more than the image's corners."""
     grid, (rows, columns) = tokens.grid, tokens.shape
     third = (box[2:] - box[:2]) / 3
     middle = np.tensordot(tokens.coverage(box + np.concatenate([third, -third])), grid, 2)

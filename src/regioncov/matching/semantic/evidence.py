@@ -6,9 +6,9 @@ import numpy as np
 
 from ...runtime.arrays import Array, Floats, Singles
 from . import settings
-from .looks import Look
 from .network import Network
 from .proposals import Place, Survey
+from .refinement import Look
 from .tokens import mostly
 
 Evidence = dict[str, float]
@@ -32,7 +32,7 @@ def guesses_at(network: Network, survey: Survey, place: Place) -> list[Guess]:
 
 
 def _features(survey: Survey, tokens: Singles) -> Evidence:
-    """The tokens against the example's mean and covariance, and against the picture's."""
+    """The tokens against the example's mean and covariance, and against the image's."""
     own, example = survey.description.gaussian, survey.description.foreground
     distance = float(own.squared_distances(tokens).mean())
     usual_distance = float(survey.level.usual.squared_distances(tokens).mean())
@@ -84,7 +84,7 @@ def _framing(survey: Survey, look: Look, box: Floats, shown: Array) -> Evidence:
 
 
 def _standing(survey: Survey, box: Floats) -> Evidence:
-    """How the place compares with the best in the picture."""
+    """How the place compares with the best in the image."""
     tokens, heat = survey.level.tokens, survey.heat - survey.usual_heat
     layout = survey.correlation(box)
     peak = float(heat[mostly(tokens.coverage(box))].max())

@@ -1,4 +1,4 @@
-"""A picture's tokens: an overview, and tiles where the object may be too small for that."""
+"""An image's tokens: an overview, and tiles where the object may be too small for that."""
 
 import itertools
 import math
@@ -19,7 +19,7 @@ from .tokens import Tokens, grid_size, whole
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """The whole picture at one pitch."""
+    """The whole image at one pitch."""
 
     image: Image.Image
     is_grey: bool

@@ -51,7 +51,7 @@ class Network:
     def position_axes(self) -> Singles:
         """Orthonormal rows along which a token tells where it lies, and not what it shows.
 
-        They are the directions in which the tokens of a picture of noise differ most.
+        They are the directions in which the tokens of an image of noise differ most.
         """
         shape = (_NOISE_SIDE, _NOISE_SIDE, 3)
         tokens = self(np.random.default_rng(0).integers(0, 256, shape, np.uint8))

@@ -1,4 +1,4 @@
-"""The places in a picture that are worth a second look."""
+"""The places in an image that are worth a second look."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

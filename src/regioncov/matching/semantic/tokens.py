@@ -1,4 +1,4 @@
-"""Grids of learnt features over parts of a picture."""
+"""Grids of learnt features over parts of an image."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Tokens:
     colours: Singles
     """(rows, columns, 3): each patch's mean RGB, from 0 to 1."""
     window: Floats
-    """The box that the grid covers in its picture."""
+    """The box that the grid covers in its image."""
 
     @classmethod
     def of(cls, network: Network, image: Image.Image, window: Floats, count: float) -> "Tokens":
@@ -51,7 +51,7 @@ class Tokens:
 
     @property
     def pitch(self) -> Floats:
-        """The picture's pixels from one token to the next, across and down."""
+        """The image's pixels from one token to the next, across and down."""
         pitch: Floats = (self.window[2:] - self.window[:2]) / self.shape[::-1]
         return pitch
 

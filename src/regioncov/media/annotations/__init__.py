@@ -1,1 +1,1 @@
-"""Labelled sets of pictures: our tables, Pascal VOC, YOLO and COCO."""
+"""Labelled sets of images: our tables, Pascal VOC, YOLO and COCO."""

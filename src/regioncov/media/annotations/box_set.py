@@ -1,4 +1,4 @@
-"""`BoxSet`: pictures with their labelled boxes, whatever form they were read from."""
+"""`BoxSet`: images with their labelled boxes, whatever form they were read from."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -10,13 +10,13 @@ import numpy as np
 from ...runtime.arrays import Array, Floats
 
 HELD_OUT = ("val", "test")
-_FOLDS = 5  # One picture in this many is held out, where a set has no split of its own.
+_FOLDS = 5  # One image in this many is held out, where a set has no split of its own.
 _COLUMNS = ("images", "boxes", "labels", "optional", "optional_labels", "splits")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class BoxSet:
-    """Labelled pictures, as parallel lists with an entry for each picture.
+    """Labelled images, as parallel lists with an entry for each image.
 
     Attributes
     ----------
@@ -37,7 +37,7 @@ class BoxSet:
     notes : list of str
         What was converted or left out, and why.
     unreadable : int
-        How many labelled pictures were left out because they are missing or damaged.
+        How many labelled images were left out because they are missing or damaged.
     """
 
     images: list[Path]
@@ -62,16 +62,16 @@ class BoxSet:
 
     def __repr__(self) -> str:
         count = sum(map(len, self.boxes))
-        return f"<BoxSet: {count} boxes in {len(self)} pictures, classes {self.classes}>"
+        return f"<BoxSet: {count} boxes in {len(self)} images, classes {self.classes}>"
 
     def take(self, indices: Iterable[int]) -> Self:
-        """The set of these pictures alone."""
+        """The set of these images alone."""
         chosen = list(indices)
         columns = {name: [getattr(self, name)[k] for k in chosen] for name in _COLUMNS}
         return dataclasses.replace(self, **columns)  # type: ignore[arg-type]
 
     def split(self, name: str) -> Self:
-        """The pictures of one split."""
+        """The images of one split."""
         if name not in self.splits:
             known = ", ".join(sorted(filter(None, set(self.splits)))) or "none"
             raise ValueError(f"{self.source} has no split named {name}. It has {known}.")
@@ -79,7 +79,7 @@ class BoxSet:
 
 
 def own_test_split(data: BoxSet) -> str | None:
-    """The split that the set keeps for measuring, if it has pictures to learn from as well."""
+    """The split that the set keeps for measuring, if it has images to learn from as well."""
     if set(data.splits) <= set(HELD_OUT):
         return None
     boxed = {split for split, boxes in zip(data.splits, data.boxes, strict=True) if len(boxes)}
@@ -87,9 +87,9 @@ def own_test_split(data: BoxSet) -> str | None:
 
 
 def random_holdout(data: BoxSet, seed: int) -> Array:
-    """Mark about a fifth of the pictures of each class. Of fewer than five, none is marked."""
+    """Mark about a fifth of the images of each class. Of fewer than five, none is marked."""
     holders = [[name in labels for labels in data.labels] for name in data.classes]
-    holders.sort(key=sum)  # A picture goes with its rarest class, and the last row is background.
+    holders.sort(key=sum)  # An image goes with its rarest class, and the last row is background.
     strata = np.argmax([*holders, [True] * len(data)], axis=0)
     held, random = np.zeros(len(data), bool), np.random.default_rng(seed)
     for stratum in np.unique(strata):

@@ -1,4 +1,4 @@
-"""Checking boxes as a file states them, and converting them to the real picture's pixels."""
+"""Checking boxes as a file states them, and converting them to the real image's pixels."""
 
 import unicodedata
 from collections import defaultdict
@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runtime.arrays import Array, Floats
-from ..reading import image_size
+from ..image_reader import image_size
 from ..tables import Box, box_fault
 from .box_set import BoxSet
 
 Size = tuple[int, int]
 
-SHARE_LIMIT = 1.5  # Coordinates that are all below this are shares of the picture's sides.
+SHARE_LIMIT = 1.5  # Coordinates that are all below this are shares of the image's sides.
 _LEAST_SIDE = 2  # Pixels. A stray click leaves 0, or 1 where the last pixel is counted in.
 _MISPLACED = 0.1  # If more of the boxes are backwards or outside, the whole set is misread.
 _SLACK = 1.02  # Labels may reach a little past the edge, and resizing rounds each side.
@@ -33,7 +33,7 @@ class Label(NamedTuple):
 
 @dataclass
 class Entry:
-    """One picture's labels as they are written."""
+    """One image's labels as they are written."""
 
     image: Path
     where: str
@@ -52,7 +52,7 @@ class Draft:
     entries: list[Entry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)
-    """A message for each picture that is labelled but cannot be found or read."""
+    """A message for each image that is labelled but cannot be found or read."""
     in_shares: bool = False
     """Whether the format always gives coordinates from 0 to 1."""
 
@@ -104,7 +104,7 @@ def _columns(labels: list[list[Label]]) -> tuple[list[Floats], list[Array]]:
 
 
 def _readable(draft: Draft, source: Path) -> tuple[list[Entry], list[Size]]:
-    """Each picture that opens, once, with its real size."""
+    """Each image that opens, once, with its real size."""
     entries: dict[Path, Entry] = {}
     sizes, repeats = [], []
     for entry in draft.entries:
@@ -120,19 +120,19 @@ def _readable(draft: Draft, source: Path) -> tuple[list[Entry], list[Size]]:
             draft.lost.append(str(error))
     if len(draft.lost) > len(entries):
         raise ValueError(
-            f"Most of the pictures of {source} cannot be used. {some_of(draft.lost, ' ')}"
+            f"Most of the images of {source} cannot be used. {some_of(draft.lost, ' ')}"
         )
     if not entries:
-        raise ValueError(f"{source} labels no pictures.")
+        raise ValueError(f"{source} labels no images.")
     if draft.lost:
-        draft.notes.append(f"Pictures left out: {len(draft.lost):,}. {some_of(draft.lost, ' ')}")
+        draft.notes.append(f"Images left out: {len(draft.lost):,}. {some_of(draft.lost, ' ')}")
     if repeats:
-        draft.notes.append(f"Of pictures labelled twice, the first counts: {some_of(repeats)}.")
+        draft.notes.append(f"Of images labelled twice, the first counts: {some_of(repeats)}.")
     return list(entries.values()), sizes
 
 
 def _resizings(entries: list[Entry], sizes: list[Size], notes: list[str]) -> list[Floats]:
-    """The factors for each picture's x and y. Pictures with the same two sizes go together."""
+    """The factors for each image's x and y. Images with the same two sizes go together."""
     groups: dict[tuple[Size, Size], list[int]] = defaultdict(list)
     for index, (entry, real) in enumerate(zip(entries, sizes, strict=True)):
         if entry.labels and entry.stated_size != real and min(entry.stated_size) > 0:
@@ -157,7 +157,7 @@ def _resizings(entries: list[Entry], sizes: list[Size], notes: list[str]) -> lis
             cause = "turned" if stated == real[::-1] else "stretched, cropped or padded"
             raise ValueError(
                 f"{clash}. It may have been {cause} since it was labelled, so its boxes cannot be "
-                "placed. Use the pictures that were labelled, or correct the stated size."
+                "placed. Use the images that were labelled, or correct the stated size."
             )
     notes += [f"{outcome}: {some_of(clashes, '; ')}." for outcome, clashes in outcomes.items()]
     return factors
@@ -166,7 +166,7 @@ def _resizings(entries: list[Entry], sizes: list[Size], notes: list[str]) -> lis
 def _sound_labels(
     entries: list[Entry], sizes: list[Size], factors: list[Floats], source: Path, notes: list[str]
 ) -> list[list[Label]]:
-    """Each picture's labels in its pixels, but for the degenerate ones, which are noted."""
+    """Each image's labels in its pixels, but for the degenerate ones, which are noted."""
     kept: list[list[Label]] = []
     faults, empty = [], 0
     for entry, size, factor in zip(entries, sizes, factors, strict=True):

@@ -16,7 +16,7 @@ def coco_files(folder: SetFolder) -> list[Path]:
     files = folder.files(".json")
     if not folder.source.is_dir():
         return files
-    # COCO itself keeps captions and key points for the same pictures beside its instances.
+    # COCO itself keeps captions and key points for the same images beside its instances.
     instances = [path for path in files if path.name.startswith("instances")]
     return instances or [path for path in files if _mentions_keys(path)]
 

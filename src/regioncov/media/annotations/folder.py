@@ -1,4 +1,4 @@
-"""The folder of a labelled set: its files, the picture that a name stands for, and its splits."""
+"""The folder of a labelled set: its files, the image that a name stands for, and its splits."""
 
 import contextlib
 import functools
@@ -12,7 +12,7 @@ from ..folders import PICTURE_SUFFIXES, as_text, list_files
 from ..tables import read_lines
 
 LABEL_SUFFIXES = (".xml", ".json", ".txt", ".yaml", ".yml", ".names", ".csv")
-# A picture in several lists belongs to the first.
+# An image in several lists belongs to the first.
 SPLITS = {
     "train": "train",
     "training": "train",
@@ -27,12 +27,12 @@ _LABEL_FOLDERS = ("annotations", "labels")
 
 
 class SetFolder:
-    """A folder, or the one round a file, with the pictures that its labels can refer to."""
+    """A folder, or the one round a file, with the images that its labels can refer to."""
 
     def __init__(self, source: Path) -> None:
         self.source = source
         self.root = source if source.is_dir() else source.parent
-        if self.root.absolute().name.casefold() in _LABEL_FOLDERS:  # The pictures are beside it.
+        if self.root.absolute().name.casefold() in _LABEL_FOLDERS:  # The images are beside it.
             self.root = Path(os.path.normpath(self.root / ".."))
 
     @functools.cached_property
@@ -58,7 +58,7 @@ class SetFolder:
         return [path for path in listed if path.suffix.lower() in suffixes]
 
     def picture(self, written: str, labels: Path) -> Path:
-        """The picture that the file `labels` calls `written`, which may be another machine's path.
+        """The image that the file `labels` calls `written`, which may be another machine's path.
 
         Raises
         ------
@@ -81,7 +81,7 @@ class SetFolder:
 
         ranked = sorted(candidates, key=fit, reverse=True)
         if not ranked:
-            raise LookupError(f"{labels}: there is no picture {name.name} in {self.root}.")
+            raise LookupError(f"{labels}: there is no image {name.name} in {self.root}.")
         if len(ranked) > 1 and fit(ranked[0]) == fit(ranked[1]):
             raise LookupError(f"{labels}: {name} could be {ranked[0]} or {ranked[1]}.")
         return ranked[0]
@@ -93,7 +93,7 @@ class SetFolder:
         return next((SPLITS[word] for word in reversed(words) if word in SPLITS), "")
 
     def listed_splits(self, lists: list[Path]) -> dict[Path, str]:
-        """The split of each picture in files like train.txt, which name one on each line."""
+        """The split of each image in files like train.txt, which name one on each line."""
         splits: dict[Path, str] = {}
         for name, split in SPLITS.items():
             for path in (path for path in lists if path.stem.lower() == name):
@@ -103,7 +103,7 @@ class SetFolder:
     def pictures_listed_in(self, path: Path) -> list[Path]:
         found = []
         for line in filter(None, map(str.strip, read_lines(path))):
-            with contextlib.suppress(LookupError):  # Lists often outlive some of their pictures.
+            with contextlib.suppress(LookupError):  # Lists often outlive some of their images.
                 found.append(self.picture(line, path))
         return found
 

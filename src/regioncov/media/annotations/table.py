@@ -8,7 +8,7 @@ import numpy as np
 
 from ...runtime.arrays import Floats
 from ..csv_writer import text_of_cell
-from ..reading import image_size
+from ..image_reader import image_size
 from ..tables import Box, Column, Row, box_columns, number, read_boxes
 from .checking import Draft, Entry, Label, Size, are_shares, plain_name, some_of
 from .folder import SPLITS, SetFolder
@@ -17,7 +17,7 @@ _CLASS_COLUMNS = ("class", "label", "category", "classname", "labelname", "categ
 _CLASS_NUMBER_COLUMNS = ("classid", "labelid", "categoryid")
 _SIZE_COLUMNS = (("imagewidth", "imageheight"), ("imgwidth", "imgheight"), ("width", "height"))
 _OTHER_COLUMNS = ("image", "split", "optional", "example", "group")
-_OVERHANG = 0.02  # Of the picture's side, by which a box may pass its edge and still fit.
+_OVERHANG = 0.02  # Of the image's side, by which a box may pass its edge and still fit.
 
 
 def table_files(folder: SetFolder) -> list[Path]:
@@ -84,12 +84,12 @@ def _entry(rows: list[Row], column: str, usual_split: str, path: Path) -> Entry:
     written = {plain_name(row.cells.get("split", "")).lower() for row in rows} - {""}
     splits = {SPLITS.get(name, name) for name in written}
     if len(splits) > 1:
-        raise ValueError(f"{where}: the picture is in the splits {' and '.join(sorted(splits))}.")
+        raise ValueError(f"{where}: the image is in the splits {' and '.join(sorted(splits))}.")
     return Entry(rows[0].pictures[0], where, labels, splits.pop() if splits else usual_split)
 
 
 def _state_sizes(entries: list[Entry], groups: list[list[Row]], path: Path) -> None:
-    """Beside a box's corners, width and height may be the picture's, or only repeat the box's."""
+    """Beside a box's corners, width and height may be the image's, or only repeat the box's."""
     names = groups[0][0].cells
     spare = names.keys() - box_columns(names)
     if not (pair := next((pair for pair in _SIZE_COLUMNS if spare.issuperset(pair)), None)):
@@ -106,7 +106,7 @@ def _state_sizes(entries: list[Entry], groups: list[list[Row]], path: Path) -> N
 
 
 def _size(row: Row, pair: tuple[str, str], path: Path) -> Size:
-    # A picture's size is whole, so a mark before three digits groups thousands.
+    # An image's size is whole, so a mark before three digits groups thousands.
     texts = [re.sub(r"^([1-9]\d?)[.,](\d{3})$", r"\1\2", row.cells[name]) or "0" for name in pair]
     try:
         width, height = (round(number(*cell)) for cell in zip(texts, pair, strict=True))
@@ -130,7 +130,7 @@ def _settle_anchor(entries: list[Entry], path: Path, notes: list[str]) -> None:
     corners_fit = (boxes[:, 2:] <= 1 + _OVERHANG).all()
     centers_fit = (abs(_as_centred(boxes) - 0.5) <= 0.5 + _OVERHANG).all()
     if in_shares and centers_fit and not corners_fit:
-        notes.append(f"{path}: the boxes fit their pictures only with x and y as centres.")
+        notes.append(f"{path}: the boxes fit their images only with x and y as centres.")
         for entry in entries:
             entry.labels = [
                 label._replace(box=tuple(_as_centred(np.array(label.box)).tolist()))

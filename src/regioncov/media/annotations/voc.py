@@ -1,4 +1,4 @@
-"""Reading Pascal VOC: an XML file for each picture, and lists of the splits."""
+"""Reading Pascal VOC: an XML file for each image, and lists of the splits."""
 
 import re
 from pathlib import Path, PureWindowsPath

@@ -12,16 +12,16 @@ import numpy as np
 import yaml
 
 from ...runtime.arrays import Array, Floats
+from ..atomic_files import replacing
 from ..folders import as_text
-from ..marks import mark
-from ..reading import image_size
-from ..writing import replacing
+from ..image_reader import image_size
+from ..provenance import mark
 
 UNNAMED = "object"  # Both formats need a name for each class.
 
 
 class Detections(NamedTuple):
-    """One picture's boxes, as parallel arrays."""
+    """One image's boxes, as parallel arrays."""
 
     boxes: Floats
     labels: Array
@@ -29,7 +29,7 @@ class Detections(NamedTuple):
 
 
 def write_coco(found: Mapping[Path, Detections], classes: Sequence[str], target: Path) -> None:
-    """Pictures are named from the file's folder, and each annotation has its score."""
+    """Images are named from the file's folder, and each annotation has its score."""
     images: list[dict[str, object]] = []
     annotations: list[dict[str, object]] = []
     for image_id, (path, detections) in enumerate(found.items(), 1):
@@ -72,7 +72,7 @@ def write_yolo(
     names: Mapping[Path, Path],
     folder: Path,
 ) -> None:
-    """YOLO pairs labels with pictures by their place, so each is copied in under one of `names`."""
+    """YOLO pairs labels with images by their place, so each is copied in under one of `names`."""
     for path, detections in found.items():
         size, lines = image_size(path), []
         for box, label, _ in zip(*_clipped(detections, *size), strict=True):
@@ -91,7 +91,7 @@ def write_yolo(
 
 
 def yolo_names(pictures: Sequence[Path]) -> dict[Path, Path]:
-    """Each picture's own file name, with a number where two would share a label file."""
+    """Each image's own file name, with a number where two would share a label file."""
     names: dict[Path, Path] = {}
     taken: set[str] = set()
     for path in pictures:

@@ -1,4 +1,4 @@
-"""Reading YOLO: a text file for each picture, in the layouts of Darknet and of Ultralytics."""
+"""Reading YOLO: a text file for each image, in the layouts of Darknet and of Ultralytics."""
 
 import os
 import re
@@ -25,7 +25,7 @@ def yolo_settings(folder: SetFolder) -> list[Path]:
 
 
 def yolo_labels(folder: SetFolder) -> list[Path]:
-    """The pictures' label files, if any holds a box."""
+    """The images' label files, if any holds a box."""
     pictures = folder.pictures if folder.source.is_dir() else []
     files = list(filter(None, map(_label_file, pictures)))
     return files if any(_LABEL_LINE.match(start_of(path)) for path in files) else []
@@ -44,7 +44,7 @@ def read_yolo_by_settings(folder: SetFolder, files: list[Path]) -> Draft:
             if found := _pictures_at(place, str(settings.get("path", "")), folder):
                 splits |= {path: split for path in found if path not in splits}
             elif place not in ("null", "~"):
-                draft.notes.append(f"{files[0]}: no pictures were found for {split}: {place}.")
+                draft.notes.append(f"{files[0]}: no images were found for {split}: {place}.")
     return _read(draft, splits or _splits_by_layout(folder), settings)
 
 
@@ -132,13 +132,13 @@ def _read(draft: Draft, splits: dict[Path, str], settings: dict[str, Any]) -> Dr
         else:
             unlabelled.append(picture)
     if background:
-        draft.notes.append(f"Pictures with no label file are background: {some_of(background)}.")
+        draft.notes.append(f"Images with no label file are background: {some_of(background)}.")
     if unlabelled:
         draft.notes.append(f"Folders with no labels are left out: {some_of(unlabelled)}.")
     homes = {path.parent for path in files.values() if path}
     spare = {path for home in homes for path in home.glob("[!.]*.txt")} - set(draft.files)
     if unused := sorted(path for path in spare if _LABEL_LINE.match(start_of(path))):
-        draft.notes.append(f"These label files match none of the pictures: {some_of(unused)}.")
+        draft.notes.append(f"These label files match none of the images: {some_of(unused)}.")
     return draft
 
 

@@ -1,4 +1,4 @@
-"""Comparing two picture files: align them, then measure what they share and what only one has."""
+"""Comparing two image files: align them, then measure what they share and what only one has."""
 
 import math
 from typing import NamedTuple
@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from ...media.drawing import displayable
+from ...media.image_reader import read_reduced
 from ...media.pictures import Picture
-from ...media.reading import read_reduced
 from ...runtime.arrays import Array, Floats, Ints
 from ..alignment import align
 from ..sketches import onto
@@ -18,14 +18,14 @@ from .printing import print_share
 
 _LEAST_SIDE = 1024  # Pixels: a JPEG is decoded no smaller, which keeps a page's print legible.
 _MOST_SAMPLES = 3e6
-_SPACING = 1.5  # Pixels of the coarser picture. Finer detail is mostly its resampler's.
-_FEW_SAMPLES = 130  # A side. A smaller picture gets one a pixel, or its letters would be blots.
+_SPACING = 1.5  # Pixels of the coarser image. Finer detail is mostly its resampler's.
+_FEW_SAMPLES = 130  # A side. A smaller image gets one a pixel, or its letters would be blots.
 _FILTER = Image.Resampling.BICUBIC
 _FIRST_LEVEL, _LEVEL_RATIO, _STEPS = 40, 3, 4  # Samples a side; a level corrects a sample or so.
 _RIM = 1.5  # Samples at the rim of the overlap, into which a border bleeds.
 _RINGING = 4  # Pixels beside an edge.
 _SAME, _INK = 4, 24  # Levels from a band's own colour.
-_TINT = 71, 23, 97  # Levels added to the backdrop, for a colour that nobody draws in.
+_TINT = 71, 23, 97  # Levels added to the background, for a colour that nobody draws in.
 _UNIT = np.array([0.0, 0, 1, 1])
 _ONE_PAIR = np.zeros((1, 2), np.int64)
 
@@ -41,7 +41,7 @@ def _on_tinted_backdrop(picture: Picture) -> Array:
 
 
 class Decoded:
-    """A picture file's pixels, ready for sampling."""
+    """An image file's pixels, ready for sampling."""
 
     def __init__(self, file: File) -> None:
         picture = Picture(read_reduced(file.path, _LEAST_SIDE), str(file.path))
@@ -78,28 +78,28 @@ class Decoded:
 
 
 class Strip(NamedTuple):
-    """What one picture has beyond one side of the overlap."""
+    """What one image has beyond one side of the overlap."""
 
     end: float
-    """The share of its outermost line that is of one grey."""
+    """The fraction of its outermost line that is of one grey."""
     ground: float
-    """The share of all of it that is."""
+    """The fraction of all of it that is."""
     ink: float
-    """The share that is far from that grey."""
+    """The fraction that is far from that grey."""
     edge: float
-    """The share of the overlap's rim that is not of that grey."""
+    """The fraction of the overlap's rim that is not of that grey."""
 
 
 class Extent(NamedTuple):
-    """How one of the two pictures holds their overlap."""
+    """How one of the two images holds their overlap."""
 
     share: float
-    """Of the picture's area."""
+    """Of the image's area."""
     sides: list[float]
-    """In the file's pixels, along the first picture's axes."""
+    """In the file's pixels, along the first image's axes."""
     strips: list[Strip]
     printed: float
-    """The share of all the picture's detail that is print."""
+    """The fraction of all the image's detail that is print."""
 
 
 class Comparison(NamedTuple):

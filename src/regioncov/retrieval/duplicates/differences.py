@@ -58,7 +58,7 @@ class Differences(NamedTuple):
     """The same outside the bands."""
     bands: list[Band]
     area: float
-    """The share of the tiles that differ distinctly."""
+    """The fraction of the tiles that differ distinctly."""
 
 
 def measure_differences(first: Array, second: Array) -> Differences:

@@ -1,4 +1,4 @@
-"""What a picture file holds besides its pixels."""
+"""What an image file holds besides its pixels."""
 
 import itertools
 from pathlib import Path
@@ -7,8 +7,8 @@ from typing import NamedTuple
 from PIL import ExifTags
 
 from ...media import pillow
+from ...media.image_reader import as_tiff, opened
 from ...media.orientation import upright_size
-from ...media.reading import as_tiff, opened
 
 
 class File(NamedTuple):

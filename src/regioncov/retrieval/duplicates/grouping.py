@@ -23,7 +23,7 @@ _DECODED_AT_ONCE = 4
 _logger = logging.getLogger("regioncov.retrieval")
 
 Neighbours = dict[int, dict[int, Floats]]
-"""For each picture, the pose from it to each that it may be a copy of."""
+"""For each image, the pose from it to each that it may be a copy of."""
 
 
 class Copy(NamedTuple):
@@ -41,7 +41,7 @@ class Copy(NamedTuple):
 
 
 class _Verdict(NamedTuple):
-    """On an ordered pair of pictures."""
+    """On an ordered pair of images."""
 
     pose: Array
     words: tuple[list[str] | None, list[str] | None]
@@ -97,7 +97,7 @@ def _verified(
 
 
 class _Cluster:
-    """Pictures that links connect, of which some are copies."""
+    """Images that links connect, of which some are copies."""
 
     def __init__(
         self, paths: Sequence[Path], neighbours: Neighbours, allowed: Callable[[int, int], bool]
@@ -147,7 +147,7 @@ class _Cluster:
         def to_keeper(picture: int) -> Floats:
             return members[keepers[picture]].get(picture, np.eye(3))
 
-        # Twice: a picture that one keeper refused may suit the better one that came later.
+        # Twice: an image that one keeper refused may suit the better one that came later.
         for picture in 2 * list(self._connected_order(pictures)):
             if picture not in keepers:
                 members[picture], keepers[picture] = {}, picture
@@ -166,7 +166,7 @@ class _Cluster:
         return members
 
     def _connected_order(self, pictures: list[int]) -> Iterator[int]:
-        """Depth first, so that a picture's neighbour is often still decoded."""
+        """Depth first, so that an image's neighbour is often still decoded."""
         waiting, stack = set(pictures), pictures[::-1]
         while stack:
             if (picture := stack.pop()) in waiting:

@@ -38,7 +38,7 @@ def _is_blank(grey: Array, y: int, x: int) -> bool:
 
 @kernel
 def _scan(grey: Array, tallest: int) -> float:
-    """The share of the change down some columns that is in strokes and clean steps.
+    """The fraction of the change down some columns that is in strokes and clean steps.
 
     It counts for a third where nothing is blank, as with twigs against a patch of sky.
     """

@@ -1,4 +1,4 @@
-"""Pairs of pictures whose sketches align, and how.
+"""Pairs of images whose sketches align, and how.
 
 A view's *key* is its lowest cosine frequencies, in which a turn or a mirror only swaps entries and
 signs. Each view asks for its nearest keys, as it is and cropped in several ways.
@@ -31,7 +31,7 @@ _CROPS = np.array(
 )
 _TURNS = [(swap, x, y) for swap in (False, True) for x in (1, -1) for y in (1, -1)]
 
-_CANDIDATES = 20  # Keys that each picture finds.
+_CANDIDATES = 20  # Keys that each image finds.
 _NEIGHBOURS = 5  # Of those are aligned. A larger group is joined through its members' neighbours.
 _FARTHEST_KEY = 0.5  # Squared, between unit vectors: a correlation of 0.75.
 _CELL_SIZE, _PROBES = 400, 8  # Keys in a cell of the inverted file, and cells that a query visits.
@@ -43,7 +43,7 @@ _SCAN = 16
 
 
 class Links(NamedTuple):
-    """(n, 2) pairs of pictures, the pose from the first to the second, and its agreement."""
+    """(n, 2) pairs of images, the pose from the first to the second, and its agreement."""
 
     pairs: Ints
     poses: Floats
@@ -60,7 +60,7 @@ class _Candidates(NamedTuple):
 
 
 def propose(sketches: Sequence[Array], progress: Progress | None = None) -> Links:
-    """Link each picture to its nearest few, and to those with the very same sketch."""
+    """Link each image to its nearest few, and to those with the very same sketch."""
     pixels = np.concatenate([views["pixels"] for views in sketches])
     frames = onto(np.concatenate([views["box"] for views in sketches]))
     starts = np.cumsum([0, *map(len, sketches)])
@@ -101,7 +101,7 @@ def propose(sketches: Sequence[Array], progress: Progress | None = None) -> Link
 
 
 def _shortlist(askers: Ints, owners: Ints, distances: Singles) -> Ints:
-    """The candidates that are among the nearest few for either of their two pictures.
+    """The candidates that are among the nearest few for either of their two images.
 
     A crop is found only by its original, whose own nearest may all be other copies.
     """
@@ -115,7 +115,7 @@ def _shortlist(askers: Ints, owners: Ints, distances: Singles) -> Ints:
 
 
 def _equal(sketches: Sequence[Array]) -> list[Array]:
-    """Copies of a blank picture have no edges to agree on, and a thousand have no nearest few."""
+    """Copies of a blank image have no edges to agree on, and a thousand have no nearest few."""
     firsts: dict[int, int] = {}
     leaders = np.array([firsts.setdefault(hash(s.tobytes()), k) for k, s in enumerate(sketches)])
     later = np.flatnonzero(leaders != np.arange(len(leaders)))

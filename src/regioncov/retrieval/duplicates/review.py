@@ -10,10 +10,10 @@ from typing import NamedTuple
 import jinja2
 from jinja2.filters import do_filesizeformat
 
+from ...media.atomic_files import replacing
+from ...media.contact_sheets import thumbnail
 from ...media.folders import as_text
-from ...media.marks import mark
-from ...media.sheets import thumbnail
-from ...media.writing import replacing
+from ...media.provenance import mark
 from ...runtime.pool import imap
 from .grouping import Copy
 

@@ -1,4 +1,4 @@
-"""Deciding from a comparison whether one picture can stand in for the other."""
+"""Deciding from a comparison whether one image can stand in for the other."""
 
 import json
 import math
@@ -11,7 +11,7 @@ from .comparison import Comparison, Extent, Strip
 from .differences import Band, Differences
 from .files import File
 
-_LEAST_SHARE = 0.6  # Of a picture's area. With more around it, it is part of something else.
+_LEAST_SHARE = 0.6  # Of an image's area. With more around it, it is part of something else.
 _MOST_ENLARGED = 1.5  # A side. A copy that is larger still may hold detail that the other lacks.
 _SAME_SIZE = 0.02  # Of a side: what rounding and alignment leave.
 _WHOLLY, _LARGELY = 0.9, 0.3  # Of a band's outermost line, and of all of it, that is its ground.
@@ -37,12 +37,12 @@ class Limits(NamedTuple):
     print_coarseness: float
     """It may be reduced more while 1,000 over the root of its pixels stays under this."""
     printed: float
-    """A picture with more print than this is a document: what is added to it is no mere mark."""
+    """An image with more print than this is a document: what is added to it is no mere mark."""
     mark_area: float
     mark_covers: float
-    """The kept picture's `Band.own_edges`."""
+    """The kept image's `Band.own_edges`."""
     mark_erases: float
-    """The kept picture's `Band.own_text`: other words in one place are no mark."""
+    """The kept image's `Band.own_text`: other words in one place are no mark."""
     mark_height: float
     """One over a band's elongation, so that someone who walks into a scene is no mark."""
     mark_stroke: float
@@ -53,7 +53,7 @@ LIMITS = Limits(**json.loads((resources.files(__package__) / "limits.json").read
 
 
 def stands_in(comparison: Comparison, kept: int, limits: Limits = LIMITS) -> bool:
-    """Whether picture `kept`, 0 or 1, shows all that the other does, less a mark."""
+    """Whether image `kept`, 0 or 1, shows all that the other does, less a mark."""
     found, own, other = comparison.differences, *comparison.extents[:: 1 - 2 * kept]
     # Grain hides a scan's print, which shows again in a reduced copy.
     document = (
@@ -76,7 +76,7 @@ def stands_in(comparison: Comparison, kept: int, limits: Limits = LIMITS) -> boo
 
 
 def changes(comparison: Comparison, kept: int) -> list[str] | None:
-    """How the other differs from picture `kept`. None if deleting it would lose something."""
+    """How the other differs from image `kept`. None if deleting it would lose something."""
     if not stands_in(comparison, kept):
         return None
     own, other = comparison.extents[:: 1 - 2 * kept]
@@ -114,7 +114,7 @@ def _is_legible(own: Extent, other: Extent, limits: Limits) -> bool:
 
 
 def _strips(comparison: Comparison, which: int, limits: Limits) -> set[str]:
-    """The kinds of thing that one picture has beyond the overlap."""
+    """The kinds of thing that one image has beyond the overlap."""
     if not (extent := comparison.extents[which]).strips:
         return set()
     photograph = min(each.printed for each in comparison.extents) <= limits.printed
@@ -149,7 +149,7 @@ def _only_lettered(found: Differences, kept: int, limits: Limits) -> bool:
 def better(files: tuple[File, File], words: tuple[list[str], list[str]]) -> int:
     """Which to keep, 0 or 1, of two that can stand in for each other.
 
-    `words[k]` is how the other differs from picture k.
+    `words[k]` is how the other differs from image k.
     """
 
     def merit(k: int) -> tuple[object, ...]:

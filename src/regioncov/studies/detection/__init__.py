@@ -1,1 +1,1 @@
-"""Measuring a detector on labelled pictures."""
+"""Measuring a detector on labelled images."""

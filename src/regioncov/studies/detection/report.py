@@ -30,7 +30,7 @@ _YELLOW = (255, 214, 0)
 def report(result: DetectionTables) -> str:
     about = (
         "A detection is right if it has the class of a labelled box that no better one took, and "
-        "an IoU of 0.5 or more with it. The figures hold only for pictures that the detector did "
+        "an IoU of 0.5 or more with it. The figures hold only for images that the detector did "
         "not learn from. Every detection is in detections.csv, and every labelled box in "
         "objects.csv. "
     )
@@ -57,7 +57,7 @@ def _classes(result: DetectionTables) -> Section:
     titles = ("Class", "Objects", "Found", "Average precision", "Precision", "Recall")
     return Section(
         "Classes",
-        "Precision is the share of detections that are right, and recall the share of objects that "
+        "Precision is the fraction of detections that are right, and recall that of objects that "
         f"are found. Found, precision, recall and the dots are at the default threshold of "
         f"{THRESHOLD}. Average precision covers every threshold.",
         [Table(titles, rows), _curves(result)],

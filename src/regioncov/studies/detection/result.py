@@ -13,7 +13,7 @@ class DetectorEvaluation(DetectionTables, Results):
     ----------
     summary
         A row for each class: its number of `objects`; `ap`, the average precision at an IoU of 0.5;
-        and at the default threshold the number `found`, `precision` and `recall`. A share of
+        and at the default threshold the number `found`, `precision` and `recall`. A fraction of
         nothing is None.
     mean_ap
         Over the classes that have objects in the set.

@@ -1,4 +1,4 @@
-"""`evaluate_detector`: applying a detector to labelled pictures, and judging what it finds."""
+"""`evaluate_detector`: applying a detector to labelled images, and judging what it finds."""
 
 import dataclasses
 import os
@@ -28,7 +28,7 @@ def evaluate_detector(
     out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> DetectorEvaluation:
-    """Measure a detector, or its file, on every picture of a set that `read_boxes` reads.
+    """Measure a detector, or its file, on every image of a set that `read_boxes` reads.
 
     For one split, give `read_boxes(path).split("val")`. If either the detector or the set has no
     classes, those of the other are ignored. `out` is a folder for the tables and the report.
@@ -70,7 +70,7 @@ def _without_classes(data: BoxSet) -> BoxSet:
 
 
 def _judge(found: Matches, data: BoxSet, index: int) -> tuple[Rows, Rows]:
-    """The rows of one picture's detections, and of its objects."""
+    """The rows of one image's detections, and of its objects."""
 
     def row(label: str, box: Floats, score: float | None) -> dict[str, Any]:
         corners = dict(zip(CORNERS, box.tolist(), strict=True))

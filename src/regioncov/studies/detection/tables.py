@@ -38,7 +38,7 @@ class DetectionTables:
         name = "Mean average precision" if len(present) > 1 else "Average precision"
         text = (
             f"{name} at IoU 0.5: {self.mean_ap:.3f}, on {len(self.objects):,} objects in "
-            f"{len(self.data):,} pictures."
+            f"{len(self.data):,} images."
         )
         if unknown := [row["label"] for row in present if row["label"] not in self.known]:
             text += f" The detector has not learnt {', '.join(unknown)}."

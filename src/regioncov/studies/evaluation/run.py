@@ -13,7 +13,7 @@ import numpy as np
 from ...estimators.covariance import check_estimator, suits
 from ...matching.finder import Finder
 from ...matching.options import check_selection
-from ...media.writing import protect_inputs
+from ...media.atomic_files import protect_inputs
 from ...runtime.arrays import Progress, distinct_values
 from ..checkpoint import file_digest, key_of, run_jobs
 from .cases import read_cases

@@ -13,8 +13,8 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from ...media.drawing import displayable
 from ...media.pictures import Picture
+from ...retrieval.ranking import Contents
 from ...retrieval.recipes import Recipe
-from ...retrieval.searching import Contents
 from ...runtime.arrays import Array
 from ...runtime.pool import imap
 from .plan import Source

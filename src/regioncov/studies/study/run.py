@@ -14,10 +14,10 @@ import numpy as np
 from ...descriptors.features import feature_names
 from ...estimators.covariance import check_estimator, suits
 from ...matching.finder import Finder
+from ...media.atomic_files import protect_inputs
 from ...media.folders import list_pictures
+from ...media.image_reader import image_size
 from ...media.pictures import Picture, PictureLike
-from ...media.reading import image_size
-from ...media.writing import protect_inputs
 from ...retrieval.recipes import Recipe
 from ...runtime.arrays import Array, Floats, Progress, distinct_values
 from ...runtime.pool import imap

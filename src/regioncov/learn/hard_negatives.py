@@ -10,19 +10,19 @@ from ..media.boxes import area, intersection, iou
 from ..runtime.arrays import Array, Floats, Singles
 from .cascade import Sizes, strip_inputs
 from .refiner import box_offsets, pooled_cells
+from .sliding_windows import Layout, Search, View, Windows, scan
 from .training_set import Labelled
-from .windows import Layout, Search, View, Windows, scan
 
 OBJECT_IOU, BACKGROUND_IOU = 0.55, 0.35  # Windows between them teach only the box regression.
 
 # About how many windows a pass gathers.
 _CENTRED, _ASKEW, _RIVALS, _BACKGROUND, _FOUND = 2400, 1200, 600, 3000, 1500
 _MOST_COPIES = 200  # Of one object.
-# Deviations in samples, samples, ln(size) and radians.
+# Standard deviations in samples, samples, ln(size) and radians.
 _JITTER = np.array([0.6, 0.6, 0.05, math.radians(3)])
 _WIDE_JITTER = np.array([1.8, 1.8, 0.18, math.radians(3)])
 _PEAKS_AN_OBJECT = 40  # At neighbouring sizes and shapes.
-_MOST_PEAKS = 8000  # Each is compared with every object in the picture.
+_MOST_PEAKS = 8000  # Each is compared with every object in the image.
 _UNMINED_SIZES = 2  # The finest are below any in training, and would be half of the work.
 _GAINS, _GREY_SHARE, _LIGHTS = (0.4, 1.3), 0.2, 6
 
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 class Miner:
     code: int
     objects: int
-    """How many of the class there are in all the pictures."""
+    """How many of the class there are in all the images."""
     layout: Layout
     sizes: Sizes
     size_spread: float

@@ -26,7 +26,7 @@ def window_blur(poses: Floats) -> Floats:
 
 
 class View(NamedTuple):
-    """A picture, and the light in which it is seen."""
+    """An image, and the light in which it is seen."""
 
     pyramid: Pyramid
     colours: Singles

@@ -53,7 +53,7 @@ class Contents:
         return distances[places], places
 
     def apart(self, first: int, second: int) -> float:
-        """The distance between two whole pictures, by their ids."""
+        """The distance between two whole images, by their ids."""
         a, b = self._rows[[self._places[first], self._places[second]]]
         if self.recipe.is_default:
             return float(np.linalg.norm(np.concatenate([(a - b)[OUTER], (a - b)[LOOK]])))

@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 def label_options(command: Callable[..., None]) -> Callable[..., None]:
     coco = click.option("--coco", type=PATH, help="Write the matches to this COCO file.")
     yolo = click.option(
-        "--yolo", type=PATH, help="Write a YOLO set to this folder, with copies of the pictures."
+        "--yolo", type=PATH, help="Write a YOLO set to this folder, with copies of the images."
     )
     return coco(yolo(command))
 
 
 class LabelOutputs:
-    """Checks where the labels go, gathers each picture's matches, and writes them at the end.
+    """Checks where the labels go, gathers each image's matches, and writes them at the end.
 
     `inputs` are the other files that the command reads.
     """

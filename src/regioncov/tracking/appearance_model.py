@@ -11,7 +11,7 @@ from ..cells.descriptor import STRIDE, cell_maps
 from ..cells.sampling import blur_at
 from ..runtime.arrays import Array, Floats, Ints, Singles
 from . import settings
-from .correlation import CorrelationFilter, centered
+from .correlation_filter import CorrelationFilter, centered
 from .foreground import MASKS, Foreground, colour_bins
 from .poses import Neighbourhood, Pose, warped
 from .shared_frame import SharedFrame

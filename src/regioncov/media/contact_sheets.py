@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 from ..runtime.arrays import Array
 from ..runtime.pool import imap
 from .drawing import displayable
+from .image_reader import read_reduced
 from .pictures import Picture
-from .reading import read_reduced
 
 MAX_TILES = 240
 
@@ -18,7 +18,7 @@ _SIDE, _CAPTION, _GAP, _COLUMNS = 180, 34, 8, 6
 
 
 def contact_sheet(tiles: Sequence[tuple[Path, str]]) -> Array:
-    """The first `MAX_TILES` pictures, each above its note and its name."""
+    """The first `MAX_TILES` images, each above its note and its name."""
     tiles, font = tiles[:MAX_TILES], ImageFont.load_default(13)
     pitch = (_SIDE + _GAP, _SIDE + _CAPTION + _GAP)
     counts = (min(len(tiles), _COLUMNS), -(-len(tiles) // _COLUMNS))
@@ -33,7 +33,7 @@ def contact_sheet(tiles: Sequence[tuple[Path, str]]) -> Array:
 
 
 def thumbnail(path: Path, side: int) -> Image.Image | None:
-    """The picture fitted into a square, or None if it cannot be read."""
+    """The image fitted into a square, or None if it cannot be read."""
     try:
         image = Image.fromarray(displayable(Picture(read_reduced(path, side))))
     except (OSError, ValueError):  # It may be on a disk that is not mounted.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..media.writing import file_identity
+from ..media.atomic_files import file_identity
 from .store import Stamp
 
 

@@ -15,7 +15,7 @@ from ..runtime.conjugate_gradient import conjugate_gradient_steps
 from ..runtime.lanes import full, lanes
 
 _WIDTH = 16
-_PEAK = 0.1  # The deviation of the wanted response, in sides of the target.
+_PEAK = 0.1  # The standard deviation of the wanted response, in sides of the target.
 _MARGIN = 0.4  # By how many sides the filter is larger than the target.
 _PENALTY, _PENALTY_GROWTH = 0.05, 3.0
 _TAPER = 0.15
@@ -63,7 +63,7 @@ class CorrelationFilter:
         return response
 
     def learn(self, window: Singles, share: float, steps: int) -> None:
-        """Give a window this share of the memory, and move the filter towards the new solution."""
+        """Give a window this fraction of the memory, and step towards the new solution."""
         tapered = window * self.taper
         spectrum = fft.rfft2(tapered)
         _add_products(self._split(spectrum), share, self._products)
