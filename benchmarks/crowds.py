@@ -12,7 +12,7 @@ import regioncov as rc
 from scripts.matcher_cases.labelled import box_of, read_rows
 
 from .inputs import photographs
-from .measuring import compare, duration, seconds
+from .measuring import compare, cpu_seconds, duration
 
 NEEDS_DATA = True
 SIDE, PITCH = 24, 32
@@ -61,7 +61,7 @@ def parts(folder):
         ours = found_count(find().corners.mean(axis=1), boxes, max(example.shape))
         rival, theirs = narrowest_beam(example, picture, boxes)
         case = f"{names[1]}, of {len(boxes)} parts {ours} and {theirs} found"
-        compare(case, seconds(find, 0), corrmatch=seconds(rival, 0))
+        compare(case, cpu_seconds(find), corrmatch=cpu_seconds(rival))
 
 
 def copies(rows, columns):
@@ -85,6 +85,6 @@ def run(data):
     parts(data / "parts")
     find = partial(rc.find, *copies(40, 50), limit=None)
     count = len(find())
-    print(f"| {count} of 2,000 inexact copies | {duration(seconds(find, 0) / 2000)} each |")
-    refusing = duration(seconds(partial(refuse, *copies(100, 110)), 0))
+    print(f"| {count} of 2,000 inexact copies | {duration(cpu_seconds(find) / 2000)} each |")
+    refusing = duration(cpu_seconds(partial(refuse, *copies(100, 110))))
     print(f"| Refusing 11,000 inexact copies | {refusing} |")

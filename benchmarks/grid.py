@@ -13,7 +13,7 @@ from scipy.stats import gmean
 import regioncov as rc
 
 from .inputs import mosaic, recompressed, screenshot
-from .measuring import duration, seconds
+from .measuring import cpu_seconds, duration
 from .rivals import match_template
 
 SEARCHES = ("present", "changed", "absent", "all")
@@ -101,11 +101,12 @@ def run(_):
     ratios, wrong = [], 0
     for setting, grey in itertools.product(SETTINGS, (False, True)):
         cases = [inputs(setting, search, grey) for search in SEARCHES]
-        theirs = seconds(rival(setting, *cases[0][:2]), 0.3)  # The same whatever is there.
+        # OpenCV takes as long whatever is there.
+        theirs = cpu_seconds(rival(setting, *cases[0][:2]))
         for search, (example, picture, centers) in zip(SEARCHES, cases, strict=True):
             find = partial(rc.find, example, picture, limit=None if search == "all" else 1)
             wrong += not is_right(find(), centers, setting.side)
-            ratios.append(theirs / seconds(find, 0.3))
+            ratios.append(theirs / cpu_seconds(find))
         cells = " | ".join(f"{ratio:.2f}x" for ratio in ratios[-len(SEARCHES) :])
         print(f"| {setting}{', grey' * grey} | {duration(theirs)} | {cells} |", flush=True)
     slower = np.count_nonzero(np.less(ratios, 1))

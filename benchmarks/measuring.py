@@ -11,24 +11,18 @@ import numpy as np
 import regioncov as rc
 
 
-def seconds(function, budget=1.0):
+def seconds(function, budget=1.0, clock=time.perf_counter):
     """The best of the runs that fit in the budget; at least two, since the first may compile."""
     times = []
     while len(times) < 2 or (sum(times[1:]) < budget and len(times) < 50):
-        started = time.perf_counter()
+        started = clock()
         function()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return min(times)
 
 
 def cpu_seconds(function):
-    """The best of three runs, of which the first may compile."""
-    times = []
-    for _ in range(3):
-        started = time.process_time()
-        function()
-        times.append(time.process_time() - started)
-    return min(times)
+    return seconds(function, 0.2, time.process_time)
 
 
 def duration(value):
