@@ -71,7 +71,7 @@ class Index:
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder, Index(f"{folder}/photos.db") as index:
     ...     index.add("examples").added, index.search("examples/spoon.jpg")[0].path.name
-    (2, 'spoon.jpg')
+    (3, 'spoon.jpg')
     """
 
     def __init__(

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -100,7 +101,7 @@ class Inquiry:
         # A few sure copies stay among the candidates, to show what a copy's rank is.
         peaks = away_from(self.search, peaks, self._sure[settings.RIVALS + 1 :])
         batches = self.proposer.batches(peaks, several=self.limit != 1, effort=effort)
-        votes = (ranked(self.search, batch) for batch in batches)
+        votes = map(partial(ranked, self.search), batches)
         first = next(votes, None)
         self._batches = iter([]) if first is None else itertools.chain([first], votes)
         return Candidates.empty() if first is None else first.candidates
