@@ -52,7 +52,19 @@ def setting(module, **values):
     return [(module, name, value) for name, value in values.items()]
 
 
-MEANS = [(module, "cell_maps", cell_means) for module in (appearance, scene, voting, whitening)]
+def quantised_means(*arguments):
+    maps = cell_means(*arguments)
+    count, entries, rows, columns = maps.shape
+    row = descriptor.quantised(maps.swapaxes(0, 1).reshape(entries, -1)).unflattened()
+    cells = descriptor.QuantisedCells.allocate(count, entries // 2, rows, columns)
+    pairs, lengths2 = cells.unflattened()
+    pairs[:] = row[0].reshape(-1, count, rows, columns).swapaxes(0, 1)
+    lengths2[:] = row[1].reshape(lengths2.shape)
+    return cells
+
+
+MEANS = [(module, "cell_maps", cell_means) for module in (appearance, whitening)]
+MEANS += [(module, "quantised_cells", quantised_means) for module in (scene, voting)]
 Appearance, Context = appearance.Appearance, context.Context
 PATHS = [
     ("Covariances in the cells, not only means", ["upright pairs"], MEANS),

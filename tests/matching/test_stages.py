@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import regioncov as rc
 from regioncov.cells.candidates import Candidates
+from regioncov.cells.descriptor import cell_maps
 from regioncov.matching.default import settings
 from regioncov.matching.default.agreement import measure_agreement
 from regioncov.matching.default.alignment import align
@@ -17,7 +18,8 @@ from regioncov.matching.default.gauss_newton import gauss_newton
 from regioncov.matching.default.pixels import PixelGrid
 from regioncov.matching.default.scoring import score
 from regioncov.matching.default.tile_fit import residuals
-from regioncov.matching.default.voting import _KERNEL, voter_for
+from regioncov.matching.default.vote_kernels import _KERNEL
+from regioncov.matching.default.voting import voter_for
 from regioncov.matching.default.warping import warped
 from tests.helpers import photo
 
@@ -29,13 +31,16 @@ def one_at(x, y, scale=1.0, radians=0.0):
     return Candidates(*np.array([[x, y, scale, radians]], float).T, np.zeros(1, int), np.zeros(1))
 
 
-def test_correlation_and_votes():
-    voter, candidate = voter_for(SEARCH, 0, 0), one_at(173, 112)
-    found = voter._maps(candidate, 4, mirrored=False)[0]
-    patch, codebook = voter.patches(candidate, 4)[0].astype(float), voter._codebook
+@pytest.mark.parametrize("channels", [slice(None), 1], ids=["colour", "grey"])
+def test_correlation_and_votes_are_near_those_in_floats(channels):
+    picture = photo("chelsea")[..., channels]
+    (search,) = rc.Finder(picture[85:145, 135:205]).matcher.begin(rc.Scene(picture), None, None)
+    voter, candidate = voter_for(search, 0, 0), one_at(173, 112)
+    found = voter._maps(candidate, 4, mirrored=False)[:, 0]
+    patch, codebook = cell_maps(*voter._sampling(candidate, 4))[0].astype(float), voter._codebook
     windows = np.lib.stride_tricks.sliding_window_view(patch, voter.shape, (1, 2))
-    sums = np.einsum("eyxrc,erc->eyx", windows, voter._template)
-    np.testing.assert_allclose(found[0], sums[:-1].sum(axis=0) / np.sqrt(sums[-1]), atol=1e-4)
+    sums = np.einsum("eyxrc,erc->eyx", windows, [*voter._template, voter.weights])
+    np.testing.assert_allclose(found[0], sums[:-1].sum(axis=0) / np.sqrt(sums[-1]), atol=3e-3)
 
     cells = patch[:-1].reshape(len(patch) - 1, -1).T
     own = voter.cells[:-1, *codebook.places.T].T
@@ -46,7 +51,7 @@ def test_correlation_and_votes():
     shifts = np.argwhere(np.ones(patch.shape[1:])) - codebook.places[nearest] + 40
     np.add.at(accumulator, tuple(shifts.T), codebook.shares[nearest] * along / np.sqrt(commonness))
     expected = scipy.ndimage.correlate(accumulator, _KERNEL[:, :-1])[40:49, 40:49]
-    np.testing.assert_allclose(found[1], expected, rtol=1e-2)
+    np.testing.assert_allclose(found[1], expected, rtol=3e-2)
 
 
 def test_alignment_recovers_the_pose_and_agreement_is_a_correlation():

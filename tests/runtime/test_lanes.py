@@ -1,13 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from regioncov.runtime.blocks import LANES, gather, scatter
 from regioncov.runtime.compiling import kernel
 from regioncov.runtime.elementary import exp, first_quadrant_angle, inverse_root, log
-from regioncov.runtime.fixed_point import pair_row_products, paired
-from regioncov.runtime.lanes import lanes, to_float
+from regioncov.runtime.lanes import lanes
 
 
 @kernel
@@ -48,18 +45,9 @@ def test_rows_survive_a_trip_through_a_block(size, count):
     np.testing.assert_array_equal(out, rows[picks[:count]])
 
 
-@kernel
-def _pair_products(rows, block, out):
-    sums = pair_row_products(rows, 0, lanes(block, 16), 0)
-    for row in range(4):
-        lanes(out, 16)[row] = to_float(sums[row], lanes(out, 16))
-
-
-@given(seed=st.integers(0, 99), size=st.sampled_from([2, 16, 36]))
-def test_products_in_fixed_point_are_those_of_the_rounded_values(seed, size):
-    random, out = np.random.default_rng(seed), np.empty((4, 16), np.float32)
-    rows, block = (random.normal(0, 3, (size, count)).astype(np.float32) for count in (4, 16))
-    block[0, :2] = -1e6, 1e6
-    _pair_products(paired(rows, 64).T.copy(), paired(block, 512), out)
-    expected = np.trunc(64 * rows.T) @ np.trunc(512 * block.astype(float)).clip(-32767, 32767)
-    np.testing.assert_allclose(out, expected, rtol=1e-6)
+def test_half_of_each_series_is_enough_for_float32():
+    x, y = np.exp(np.linspace(-20, 20, 800, dtype="f")), np.linspace(-9, 9, 800, dtype="f")
+    out = np.empty((5, 800), np.float32)
+    elementary(x, y, out)
+    expected = [np.log(x), np.exp(y), np.arctan2(abs(y), x), 1 / np.cbrt(x), x**-0.2]
+    np.testing.assert_allclose(out, expected, rtol=2e-6)

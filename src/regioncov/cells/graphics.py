@@ -1,5 +1,7 @@
 """Telling from an example's pixels whether it is a drawing, and whether it is speckled."""
 
+import functools
+
 import numpy as np
 
 from ..media.pictures import Picture
@@ -16,9 +18,8 @@ def graphic_share(pixels: Array, counted: Array | None) -> float:
     part = np.s_[top : top + _EXAMINED, left : left + _EXAMINED]
     values = pixels[part].astype(np.float32)
     here = values[:-1, :-1]
-    change = np.maximum(np.abs(here - values[:-1, 1:]), np.abs(here - values[1:, :-1])).max(
-        axis=2, initial=0
-    )
+    steps = np.maximum(np.abs(here - values[:-1, 1:]), np.abs(here - values[1:, :-1]))
+    change = functools.reduce(np.maximum, steps.transpose(2, 0, 1))  # Quicker than a short axis.
     inside = (
         np.ones(change.shape, bool)
         if counted is None
@@ -26,10 +27,9 @@ def graphic_share(pixels: Array, counted: Array | None) -> float:
     )
     if not inside.any():
         return 0.0
-    steep = (change > max(change[inside].max(), np.ptp(values)) / 16)[..., None]
-    calm = inside & ~_widened(steep)
-    if np.mean(~_widened((change == 0)[..., None])[inside]) > _PHOTOGRAPHED_SHARE:
+    if np.mean(~_widened(change == 0)[inside]) > _PHOTOGRAPHED_SHARE:
         return 0.0  # Such as an object photographed on white.
+    calm = inside & ~_widened(change > max(change[inside].max(), np.ptp(values)) / 16)
     same, gentle = (float(part[inside].mean()) for part in (change == 0, calm & (change > 0)))
     return min(max((same - 0.08) / 0.08, 0), 1) * min(
         max((same / (same + 6 * gentle + 1e-9) - 0.65) / 0.2, 0), 1
@@ -48,9 +48,13 @@ def two_tone_share(pixels: Array) -> float:
 
 def _widened(marks: Array) -> Array:
     """By three pixels, which is as far as resampling rings around an edge."""
-    for _ in range(3):
-        marks = np.any([marks, *_neighbours(marks)], axis=0)
-    return marks[..., 0]
+    for _ in range(2):  # Down the columns, and then along the rows.
+        wider = marks.copy()
+        for reach in (1, 2, 3):
+            wider[reach:] |= marks[:-reach]
+            wider[:-reach] |= marks[reach:]
+        marks = wider.T
+    return marks
 
 
 def without_impulses(picture: Picture) -> Picture:
@@ -60,10 +64,12 @@ def without_impulses(picture: Picture) -> Picture:
         return picture
     middle = pixels[len(pixels) // 2 - min(len(pixels) // 2, 48) :][:96, :256]
     low, high = middle.min(), middle.max()
-    lonely = np.ones(middle.shape, bool)
+    lonely = (middle == low) | (middle == high)
+    if lonely.mean() < settings.IMPULSE_SHARE:
+        return picture
     for neighbour in _neighbours(middle):
         lonely &= np.abs(middle.astype(np.float32) - neighbour) > 0.1 * (float(high) - float(low))
-    if np.mean(lonely & ((middle == low) | (middle == high))) < settings.IMPULSE_SHARE:
+    if lonely.mean() < settings.IMPULSE_SHARE:
         return picture
     suspect = (pixels == low) | (pixels == high)
     around = np.sort([neighbour[suspect] for neighbour in _neighbours(pixels)], axis=0)

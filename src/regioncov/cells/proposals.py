@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -78,7 +77,8 @@ class Proposer:
         tiles = [tile for tile, _ in _tiles([self], [self.rounds()[0]])]
 
         def best(tile: Tile) -> Singles:
-            scores: Singles = np.vstack([maps for maps, _ in tile.correlate(self.scene)]).max(0)
+            each = tile.correlate(self.scene, screened=False)
+            scores: Singles = np.max([maps.scores.max(axis=0) for maps in each], axis=0)
             return scores
 
         for tile, scores in zip(tiles, imap(best, tiles), strict=True):
@@ -143,23 +143,31 @@ class _Member(NamedTuple):
 
     proposer: int
     scale: float
+    penalty: float
     template: Template
 
 
 def find_peaks(
-    proposers: Sequence[Proposer], scales: Sequence[Floats], progress: Progress | None = None
+    proposers: Sequence[Proposer],
+    scales: Sequence[Floats],
+    progress: Progress | None = None,
+    *,
+    screened: bool = True,
 ) -> list[Candidates]:
-    """Each proposer's peaks at its own scales, from one pass over the scene that they share."""
+    """Each proposer's peaks at its own scales, from one pass over the scene that they share.
+
+    If `screened`, the weaker peaks of rotated templates are left out.
+    """
     tiles, kept = _tiles(proposers, scales), [[Candidates.empty()] for _ in proposers]
-    found = imap(lambda tile: tile.peaks(proposers[0].scene), [tile for tile, _ in tiles])
+
+    def peaks_of(pair: tuple[Tile, Floats]) -> list[Candidates]:
+        peaks = pair[0].peaks(proposers[0].scene, screened=screened)
+        return _by_proposer(peaks, pair[1], len(proposers))
+
     work = np.cumsum([len(tile.rows) * len(tile.columns) for tile, _ in tiles]).tolist()
-    for done, ((_, members), peaks) in enumerate(zip(tiles, found, strict=True), 1):
-        for index, (owner, scale, _) in enumerate(members):
-            own = peaks.candidates[peaks.template == index]
-            penalty = settings.OCTAVE_PENALTY * proposers[owner].poses.octaves(np.array(scale))
-            kept[owner].append(
-                replace(own, scale=np.full(len(own), scale), score=own.score - penalty)
-            )
+    for done, peaks in enumerate(imap(peaks_of, tiles), 1):
+        for parts, own in zip(kept, peaks, strict=True):
+            parts.append(own)
         if done % _TILES_BETWEEN_PRUNINGS == 0:
             kept = [_pruned(Candidates.joined(parts)) for parts in kept]
         if progress:
@@ -167,22 +175,30 @@ def find_peaks(
     return [Candidates.joined(parts) for parts in kept]
 
 
-def _tiles(
-    proposers: Sequence[Proposer], scales: Sequence[Floats]
-) -> list[tuple[Tile, list[_Member]]]:
+def _by_proposer(peaks: Floats, members: Floats, count: int) -> list[Candidates]:
+    x, y, radians, correlation, template = peaks
+    owner, scale, rendering, penalty = members.take(template.astype(np.int64), axis=1)
+    found = Candidates(x, y, scale, radians, rendering.astype(np.int64), correlation - penalty)
+    return [found] if count == 1 else [found[owner == index] for index in range(count)]
+
+
+def _tiles(proposers: Sequence[Proposer], scales: Sequence[Floats]) -> list[tuple[Tile, Floats]]:
+    """Each tile, and the proposer, scale, rendering and penalty of each of its templates."""
     levels = defaultdict(list)
     for index, proposer in enumerate(proposers):
-        for scale in scales[index].tolist():
+        penalties = settings.OCTAVE_PENALTY * proposer.poses.octaves(scales[index])
+        for scale, penalty in zip(scales[index].tolist(), penalties.tolist(), strict=True):
             for rendering in proposer.appearance.rendering_indices():
                 template = proposer.template(rendering, scale)
                 spacing = level_spacing(proposer.appearance, rendering, scale)
-                levels[spacing, proposer.tone.grey].append(_Member(index, scale, template))
+                levels[spacing, proposer.tone.grey].append(_Member(index, scale, penalty, template))
     tiles = []
     for (spacing, grey), members in levels.items():
         size = settings.TEMPLATES_AT_ONCE
         sets = [members[first : first + size] for first in range(0, len(members), size)]
         filters = [_filters(proposers[part[0].proposer], part) for part in sets]
-        tiles += [(t, members) for t in Tile.covering(proposers[0].scene, spacing, grey, filters)]
+        table = np.array([(m.proposer, m.scale, m.template.rendering, m.penalty) for m in members])
+        tiles += [(t, table.T) for t in Tile.covering(proposers[0].scene, spacing, grey, filters)]
     return tiles
 
 

@@ -1,31 +1,31 @@
 """An image at every power-of-two size, from which patches of any size and angle are sampled.
 
-All levels lie in one buffer of 16-bit red, green, blue and a spare, with their edge pixels
-repeated all round. A level's memory is touched only once a patch needs it.
+All levels lie in one buffer of 16-bit values, with their edge pixels repeated all round. A pixel's
+depth is 1 in a grey image, and otherwise 4: red, green, blue and a spare.
+A level's memory is touched only once a patch needs it.
 """
 
+import functools
 import threading
 from typing import Any
 
 import numpy as np
 
 from ..media.pictures import LUMA, Picture
-from ..runtime.arrays import Array, Floats, Ints, Singles, aligned, plain, round_up
-from ..runtime.blocks import TILE, eight_from, store_tile, transposed_tile
+from ..runtime.arrays import Array, Floats, Ints, Singles, plain, round_up
 from ..runtime.compiling import inline, kernel, step
-from ..runtime.elementary import maximum, minimum
-from ..runtime.lanes import Lanes, floor, lanes, to_float
 from ..runtime.pool import thread_scratch
 from ..runtime.tiling import spans
 from . import settings
-from .homographies import Homography, homography, product, similarity
+from .homographies import homography
+from .interpolation import FRAME_SIZE, place_frame, sample, sampling_scratch
 
 _WHITE = 4080  # 255 x 16, which leaves room for values 16 times the white.
 _BEFORE, _AFTER = 1, 2  # The reach of a sample's 4 x 4 taps.
+_RIM = _BEFORE + _AFTER
 _BAND = 64
 _UNMIXED, _TO_GREY = np.eye(3), np.array([LUMA] * 3)
 
-FRAME_SIZE = 13
 WIDTH = 16
 
 
@@ -61,17 +61,10 @@ class Pyramid:
 
     def __init__(self, picture: Picture, tones: tuple[float, float] | None = None) -> None:
         self.picture, self.tones = picture, tones or tonal_range(picture)
-        depth = max(picture.width, picture.height).bit_length() + 1
-        self._sizes = -(
-            -np.array([picture.width, picture.height]) // (1 << np.arange(depth))[:, None]
-        )
-        self._padded = self._sizes + _BEFORE + _AFTER
-        self._starts = np.cumsum([0, *(4 * self._padded.prod(axis=1))])
-        self._layout: Ints = np.column_stack(
-            [self._starts[:-1], 4 * self._padded[:, 0], self._sizes, np.arange(depth)]
-        )
-        self.buffer = np.empty(self._starts[-1], np.uint16)
-        self._finest, self._lock = depth, threading.Lock()
+        self.depth = 1 if picture.is_grey else 4
+        self._layout, start = _layout(picture.width, picture.height, self.depth)
+        self.buffer = np.empty(start + WIDTH, np.uint16)  # Lanes may read a little past the end.
+        self._finest, self._lock = len(self._layout), threading.Lock()
 
     def colours(self, tones: tuple[float, float] | None = None, *, grey: bool = False) -> Singles:
         """The (3, 4) map from stored values to RGB that runs from 0 to 1 over `tones`."""
@@ -83,7 +76,7 @@ class Pyramid:
         return colours
 
     def levels(self, blurs: Floats) -> Ints:
-        """Build the level that suits each blur. Give its start, row length, size and octave."""
+        """Build the level that suits each blur. Give its row of `_layout`."""
         octaves = np.log2(np.maximum(2 * blurs, 1.0)).astype(np.int64)
         levels = self._layout.take(octaves, axis=0, mode="clip")
         self._build(int(levels[:, -1].min(initial=self._finest)))
@@ -102,15 +95,11 @@ class Pyramid:
     def patches(
         self, poses: Floats, blur: Floats | float, rows: int, columns: int, colours: Singles
     ) -> Singles:
-        """Sample (n, 3, rows, columns) patches."""
-        out = np.empty((len(poses), 3, rows * columns + WIDTH), np.float32)
+        """Sample (n, planes, rows, columns) patches, with a plane for each row of `colours`."""
+        out = np.empty((len(poses), len(colours), rows * columns + WIDTH), np.float32)
         frames, scratch = self.frames(poses, blur, rows, columns), thread_scratch(sampling_scratch)
         _sample_each(self.buffer, frames, colours, rows, columns, scratch, out)
-        return out[:, :, : rows * columns].reshape(-1, 3, rows, columns)
-
-    def _level(self, index: int) -> Array:
-        columns, rows = self._padded[index]
-        return self.buffer[self._starts[index] : self._starts[index + 1]].reshape(rows, columns, 4)
+        return out[:, :, : rows * columns].reshape(-1, len(colours), rows, columns)
 
     def _build(self, wanted: int) -> None:
         with self._lock:
@@ -118,54 +107,34 @@ class Pyramid:
                 return
             first = min(wanted, 1)
             self._convert(first)
-            for index in range(first, len(self._sizes) if self._finest > 1 else 1):
-                level = self._level(index)
-                if index > first:
-                    _halve(self._level(index - 1), level, 0, int(self._sizes[index, 1]))
-                level[:, :_BEFORE], level[:, -_AFTER:] = (
-                    level[:, _BEFORE, None],
-                    level[:, -_AFTER - 1, None],
-                )
-                level[:_BEFORE], level[-_AFTER:] = level[_BEFORE], level[-_AFTER - 1]
+            levels = self._layout[first:] if self._finest > 1 else self._layout[:1]
+            _complete(self.buffer, levels)
             self._finest = first
 
     def _convert(self, index: int) -> None:
         """Fill level 0, or level 1 without keeping level 0."""
-        pixels, level = self.picture.pixels, self._level(index)
+        pixels, (start, stride, _, height) = self.picture.pixels, self._layout[index, :4].tolist()
+        level = self.buffer[start : start + stride * (height + _RIM)].reshape(-1, stride)
         black, white = (tone * self.picture.white for tone in self.tones)
+        rows_at_once = round_up(max(_BAND, 2**18 // pixels.shape[1]), 2)
+        two_rows = np.empty((2, self._layout[0, 1]), np.uint16)
 
         # Not on the pool: its workers may be waiting for the lock that this call holds.
-        for rows in spans(len(pixels), round_up(max(_BAND, 2**18 // pixels.shape[1]), 2)):
-            band, count = plain(pixels[rows.start : rows.stop], pixels.dtype), len(rows)
-            target = (
-                np.empty((count + 2, self._padded[0, 0], 4), np.uint16)
-                if index
-                else level[rows.start :]
-            )
-            _quantize(band, black, _WHITE / (white - black), target)
-            if index:
-                target[count + 1] = target[count]
-                target[:, -_AFTER] = target[:, -_AFTER - 1]
-                _halve(target, level, rows.start // 2, (count + 1) // 2)
+        for rows in spans(len(pixels), rows_at_once):
+            band = plain(pixels[rows.start : rows.stop], pixels.dtype)
+            target, gain = level[_BEFORE + (rows.start >> index) :], _WHITE / (white - black)
+            _quantize(band, black, gain, self.depth, bool(index), two_rows, target)
 
 
-@step
-def place_frame(
-    level: Ints, grid: Homography, blur: float, rows: int, columns: int, frame: Floats
-) -> None:
-    """Fill a frame, given the homography from a grid's samples, about its middle, to the image.
-
-    A frame is the level's start, row length, last column and last row; the first sample's place in
-    it; the steps along a row and down a column; the variance that the taps must add; and the steps
-    of the divisor of perspective, which is 1 at the first sample.
-    """
-    shrink = 0.5 ** level[4]
-    from_corner = similarity((1 - columns) / 2, (1 - rows) / 2, 1.0, 0.0)
-    m = product(similarity(-0.5, -0.5, shrink, 0.0), product(grid, from_corner))
-    frame[0], frame[1], frame[2], frame[3] = level[0], level[1], level[2] - 1, level[3] - 1
-    frame[4], frame[6], frame[8] = m[2] / m[8], m[0] / m[8], m[1] / m[8]
-    frame[5], frame[7], frame[9] = m[5] / m[8], m[3] / m[8], m[4] / m[8]
-    frame[10], frame[11], frame[12] = (blur * shrink) ** 2 - 1 / 12, m[6] / m[8], m[7] / m[8]
+@functools.lru_cache(64)
+def _layout(width: int, height: int, depth: int) -> tuple[Ints, int]:
+    """Each level's start, row length, width, height, depth and octave; and where the last ends."""
+    levels, start = [], 0
+    for octave in range(max(width, height).bit_length() + 1):
+        levels.append([start, depth * (width + _RIM), width, height, depth, octave])
+        start += depth * (width + _RIM) * (height + _RIM)
+        width, height = (width + 1) // 2, (height + 1) // 2
+    return np.array(levels), start
 
 
 @kernel
@@ -177,105 +146,85 @@ def _place_each(
 
 
 @kernel
-def _quantize(pixels: Array, black: float, gain: float, level: Array) -> None:
-    scale, shift = np.float32(gain), np.float32(0.5)
+def _quantize(
+    pixels: Array,
+    black: float,
+    gain: float,
+    depth: int,
+    halved: bool,
+    two_rows: Array,
+    level: Array,
+) -> None:
+    width, inside = pixels.shape[1], depth * _BEFORE
     for y in range(len(pixels)):
-        source, target = pixels[y].reshape(-1), level[y + _BEFORE, _BEFORE:].reshape(-1)
-        if pixels.shape[2] == 3:
-            for x in range(pixels.shape[1]):
-                for channel in range(3):
-                    target[4 * x + channel] = _stored(source[3 * x + channel], black, scale, shift)
-                target[4 * x + 3] = 0
-        else:
-            for x in range(pixels.shape[1]):
-                value = _stored(source[x], black, scale, shift)
-                for channel in range(4):
-                    target[4 * x + channel] = value
-
-
-@inline
-def _stored(value: float, black: float, scale: np.float32, shift: np.float32) -> int:
-    scaled = np.float32(value - black) * scale + shift
-    return int(np.int32(min(max(scaled, np.float32(0)), np.float32(65535))))
-
-
-@kernel
-def _halve(source: Array, target: Array, top: int, rows: int) -> None:
-    for y in range(rows):
-        upper, lower = source[2 * y + _BEFORE, _BEFORE:], source[2 * y + _BEFORE + 1, _BEFORE:]
-        out = target[top + y + _BEFORE, _BEFORE:]
-        a, b, c = upper.reshape(-1), lower.reshape(-1), out.reshape(-1)
-        for x in range(target.shape[1] - _BEFORE - _AFTER):
-            for k in range(4):
-                total = np.uint32(a[8 * x + k]) + a[8 * x + 4 + k] + b[8 * x + k] + b[8 * x + 4 + k]
-                c[4 * x + k] = (total + 2) >> 2
-
-
-def sampling_scratch() -> Singles:
-    scratch = aligned(2 * WIDTH + 7, WIDTH, dtype=np.float32, zero=True)
-    scratch[-1] = np.arange(WIDTH)
-    return scratch
-
-
-@inline
-def _taps(place: Lanes, variance: float) -> tuple[Lanes, ...]:
-    """Linear interpolation, widened so that its variance is the same between any two pixels."""
-    right = place - floor(place)
-    left = 1.0 - right
-    side = minimum(maximum(0.5 * (variance - left * right), 0.0), 1 / 3)
-    return (
-        side * left,
-        left + side * (right - 2.0 * left),
-        right + side * (left - 2.0 * right),
-        side * right,
-    )
+        row = two_rows[y % 2] if halved else level[y, inside:]
+        _quantize_row(pixels[y].reshape(-1), width, black, np.float32(gain), depth, row)
+        if halved and (y % 2 or y == len(pixels) - 1):
+            for channel in range(depth):
+                two_rows[0, depth * width + channel] = two_rows[0, depth * (width - 1) + channel]
+                row[depth * width + channel] = row[depth * (width - 1) + channel]
+            _halve_row(two_rows[0], row, (width + 1) // 2, depth, level[y // 2, inside:])
 
 
 @step
-def sample(
-    buffer: Array,
-    frame: Floats,
-    colours: Singles,
-    top: int,
-    left: int,
-    rows: int,
-    columns: int,
-    scratch: Singles,
-    out: Singles,
+def _quantize_row(
+    source: Array, width: int, black: float, gain: np.float32, depth: int, target: Array
 ) -> None:
-    """Write part of a frame's grid to `out[channel]`, row after row, and a little beyond."""
-    stored, work, planes = lanes(buffer, WIDTH), lanes(scratch, WIDTH), lanes(out, WIDTH)
-    start, stride, ramp = int(frame[0]), int(frame[1]), work[len(scratch) - 1]
-    for v in range(top, top + rows):
-        for first in range(0, columns, WIDTH):
-            u = left + first
-            x = (frame[4] + frame[6] * u + frame[8] * v) + frame[6] * ramp
-            y = (frame[5] + frame[7] * u + frame[9] * v) + frame[7] * ramp
-            if frame[11] or frame[12]:
-                divisor = maximum((1 + frame[11] * u + frame[12] * v) + frame[11] * ramp, 1e-3)
-                x, y = x / divisor, y / divisor
-            x, y = minimum(maximum(x, 0.0), frame[2]), minimum(maximum(y, 0.0), frame[3])
-            work[32], work[33] = floor(x), floor(y)
-            work[34], work[35], work[36], work[37] = _taps(y, frame[10])
-            # One vector holds four neighbouring pixels, so a sample's four rows are four loads.
-            for lane in range(min(WIDTH, columns - first)):
-                at = start + int(scratch[33, lane]) * stride + 4 * int(scratch[32, lane])
-                total = scratch[34, lane] * to_float(stored[at], work)
-                for tap in range(1, 4):
-                    total += scratch[34 + tap, lane] * to_float(stored[at + tap * stride], work)
-                work[lane] = total
-            for lane in (0, TILE):
-                for entry in (0, TILE):
-                    tile = transposed_tile(lanes(scratch, TILE), eight_from(lane), entry)
-                    store_tile(lanes(scratch, TILE), WIDTH + entry, lane, tile)
-            w0, w1, w2, w3 = _taps(x, frame[10])
-            red = w0 * work[16] + w1 * work[20] + w2 * work[24] + w3 * work[28]
-            green = w0 * work[17] + w1 * work[21] + w2 * work[25] + w3 * work[29]
-            blue = w0 * work[18] + w1 * work[22] + w2 * work[26] + w3 * work[30]
+    """Each layout has a loop of its own, since only constant strides are vectorised."""
+    if depth == 4:
+        for x in range(width):
             for channel in range(3):
-                mix = colours[channel]
-                value = mix[0] * red + mix[1] * green + mix[2] * blue + mix[3]
-                planes[channel, (v - top) * columns + first] = value
+                target[4 * x + channel] = _stored(source[3 * x + channel], black, gain)
+            target[4 * x + 3] = 0
+    elif len(source) == width:
+        for x in range(width):
+            target[x] = _stored(source[x], black, gain)
+    else:
+        for x in range(width):
+            target[x] = _stored(source[3 * x], black, gain)
+
+
+@inline
+def _stored(value: float, black: float, gain: np.float32) -> int:
+    scaled = np.float32(value - black) * gain + np.float32(0.5)
+    return int(np.int32(min(max(scaled, np.float32(0)), np.float32(65535))))
+
+
+@step
+def _halve_row(upper: Array, lower: Array, width: int, depth: int, out: Array) -> None:
+    if depth == 1:
+        for x in range(width):
+            out[x] = _mean_of_four(upper, lower, 2 * x, 2 * x + 1)
+    else:
+        for x in range(width):
+            for k in range(4):
+                out[4 * x + k] = _mean_of_four(upper, lower, 8 * x + k, 8 * x + 4 + k)
+
+
+@inline
+def _mean_of_four(upper: Array, lower: Array, left: int, right: int) -> int:
+    return int(np.uint32(upper[left]) + upper[right] + lower[left] + lower[right] + 2) >> 2
+
+
+@kernel
+def _complete(buffer: Array, levels: Ints) -> None:
+    """Given the inside of the first of some levels, halve it into the others, and rim them all."""
+    for index in range(len(levels)):
+        start, stride, width, height, depth, _ = levels[index]
+        for y in range(height):
+            row = buffer[start + (y + _BEFORE) * stride :]
+            if index:
+                finer, finer_stride = levels[index - 1, 0], levels[index - 1, 1]
+                upper = buffer[finer + (2 * y + _BEFORE) * finer_stride + depth * _BEFORE :]
+                _halve_row(upper, upper[finer_stride:], width, depth, row[depth * _BEFORE :])
+            for k in range(depth):
+                row[k] = row[depth + k]
+            for k in range(depth * (_BEFORE + width), stride):
+                row[k] = row[k - depth]
+        for k in range(start, start + stride):
+            buffer[k] = buffer[k + stride]
+        for k in range(start + (_BEFORE + height) * stride, start + (_RIM + height) * stride):
+            buffer[k] = buffer[k - stride]
 
 
 @kernel
@@ -289,4 +238,4 @@ def _sample_each(
     out: Singles,
 ) -> None:
     for index in range(len(frames)):
-        sample(buffer, frames[index], colours, 0, 0, rows, columns, scratch, out[index])
+        sample(buffer, frames[index], colours, (0, 0, rows, columns), scratch, out[index])

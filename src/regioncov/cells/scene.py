@@ -9,9 +9,10 @@ import numpy as np
 
 from ..media.pictures import Picture, PictureLike
 from ..runtime.arrays import Singles
+from ..runtime.fixed_point import ZERO_PAIR
 from . import settings
-from .correlation import CHANNELS, padded_cells
-from .descriptor import STRIDE, cell_maps
+from .correlation import CHANNELS
+from .descriptor import STRIDE, QuantisedCells, quantised_cells
 from .sampling import Pyramid, blur_at, upright_poses
 from .whitening import CellStatistics
 
@@ -80,8 +81,10 @@ class Scene(Picture):
     def coarse_whitening(self, spacing: float, grey: bool) -> Singles:
         return self.statistics(spacing, grey, per_octave=1).whitening[:CHANNELS]
 
-    def coarse_cells(self, spacing: float, grey: bool, rows: range, columns: range) -> Singles:
-        """(CHANNELS + 1, rows, columns) whitened cells of a level; zero outside it."""
+    def coarse_cells(
+        self, spacing: float, grey: bool, rows: range, columns: range
+    ) -> QuantisedCells:
+        """Whitened cells of a level; zero outside it."""
         height, width = self.level_shape(spacing)
         top, left = max(rows.start, 0), max(columns.start, 0)
         bottom, right = min(rows.stop, height), min(columns.stop, width)
@@ -89,19 +92,21 @@ class Scene(Picture):
         inside = self._kept.get(key)
         if inside is None:
             center = np.array([[left + right - 1, top + bottom - 1]]) * (STRIDE * spacing / 2)
-            inside = cell_maps(
+            inside = quantised_cells(
                 self.pyramid,
                 upright_poses(center, spacing),
                 blur_at(spacing),
                 (bottom - top, right - left),
                 self.pyramid.colours(grey=grey),
                 self.coarse_whitening(spacing, grey),
-            )[0]
-            if inside.nbytes <= self._room:
-                self._kept[key], self._room = inside, self._room - inside.nbytes
-        cells = padded_cells(len(rows), len(columns))
+            ).unflattened()
+            if (size := sum(part.nbytes for part in inside)) <= self._room:
+                self._kept[key], self._room = inside, self._room - size
+        cells = QuantisedCells.allocate(1, CHANNELS // 2, len(rows), len(columns))
         y, x = top - rows.start, left - columns.start
-        cells[:, y : y + bottom - top, x : x + right - left] = inside
+        for padded, part, zero in zip(cells.unflattened(), inside, (ZERO_PAIR, 0), strict=True):
+            padded[...] = zero
+            padded[..., y : y + bottom - top, x : x + right - left] = part
         return cells
 
 

@@ -1,20 +1,20 @@
 """Examples' coarse cell maps at every angle, and their correlation with a tile of an image."""
 
+import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.arrays import Floats, Ints, Singles, round_up
+from ..runtime.arrays import Floats, Singles, round_up
 from ..runtime.products import ROWS
 from ..runtime.tiling import even_size, tiles
-from ..spd.neighbors import smallest
 from . import settings
 from .appearance import Appearance, Tone
-from .candidates import Candidates, Table
-from .correlation import FilterBank, best_correlations, local_maxima, parabola_peak
 from .descriptor import CELL, SIZE, STRIDE, project
+from .filter_bank import FilterBank, ScoreMaps, best_correlations, highest_peaks
 from .sampling import blur_at
 from .scene import Scene
 
@@ -46,11 +46,12 @@ class Template:
         self.radius = max(math.ceil((diagonal - CELL) / 2 / STRIDE), 1)
         side = 2 * self.radius + 1
         # Angles half a turn apart cover the same places, and neighbouring ones nearly so.
-        self.radians = radians[np.argsort((radians + 1e-9) % math.pi // 1e-6, kind="stable")]
+        self.radians = radians[np.argsort((radians - 1e-9) % math.pi // 1e-6, kind="stable")]
         self.maps, weights = appearance.cells(
             rendering, spacing, blur_at(spacing), self.radians, (side, side), tone
         )
-        self.weights = weights * _lattice(self.radius, int(np.count_nonzero(weights[0])))
+        is_dense = np.count_nonzero(weights[0]) >= settings.MIN_CELLS_TO_HALVE
+        self.weights = weights * _checkerboard(side) if is_dense else weights
         cosine, sine = np.abs(np.cos(self.radians)), np.abs(np.sin(self.radians))
         width, height = appearance.tight_size * (0.5 - settings.MAX_OVERHANG) / (STRIDE * spacing)
         self.extent = np.column_stack(
@@ -59,56 +60,63 @@ class Template:
         """How near, in cells, its centre may come to the image's edges at each angle."""
 
 
-def _lattice(radius: int, cells: int) -> Singles:
-    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
-    used = ((x + y) % 2 == 0) | (cells < settings.MIN_CELLS_TO_HALVE)
-    return np.asarray(used, np.float32)
+@functools.cache
+def _checkerboard(side: int) -> Singles:
+    return np.asarray(np.indices((side, side)).sum(axis=0) % 2 == 0, np.float32)
 
 
 class Filters:
-    """Every angle of some templates, in groups of four that read the same places."""
+    """Every angle of some templates, in groups of four that read the same places.
+
+    The upright ones come first, and then each template's rotated ones. Each template has a map of
+    scores for its upright filter, and one for its others.
+    """
 
     def __init__(self, templates: Sequence[Template]) -> None:
         self.templates, self.radius = templates, max(template.radius for template in templates)
         owners = np.repeat(np.arange(len(templates)), [len(t.radians) for t in templates])
-        every = np.resize(np.arange(len(owners)), round_up(len(owners), ROWS))
-        self.owners = owners[every]
-        self.radians = np.concatenate([template.radians for template in templates])[every]
+        radians = np.concatenate([template.radians for template in templates])
+        runs = [np.flatnonzero(radians == 0)]
+        runs += [np.flatnonzero((radians != 0) & (owners == k)) for k in range(len(templates))]
+        runs = [run.take(np.arange(round_up(len(run), ROWS)), mode="clip") for run in runs]
+        ends = list(itertools.accumulate(len(run) // ROWS for run in runs))
+        self.rotated_groups = [
+            slice(*pair) for pair in itertools.pairwise(ends) if pair[0] < pair[1]
+        ]
+        every = np.concatenate(runs)
+        self.owners, self.radians = owners[every], radians[every]
         self.extent = np.concatenate([template.extent for template in templates])[every]
-        self.kinds = np.unique(2 * self.owners + (self.radians != 0), return_inverse=True)[1]
-        """Each template has a map of scores for its upright filter, and one for its others."""
-        maps = np.concatenate([self._padded(t.maps, t.radius) for t in templates])
-        weights = np.concatenate([self._padded(t.weights, t.radius) for t in templates])[every]
+        self._kinds = np.unique(2 * self.owners + (self.radians != 0), return_inverse=True)[1]
+
+        weights = self._stacked([template.weights for template in templates])[every]
         used = weights.reshape(-1, ROWS, *weights.shape[1:]).any(axis=1)
-        group, row, column = np.nonzero(used)
-        self._starts = np.cumsum([0, *used.sum(axis=(1, 2))])
-        self._places: Ints = np.column_stack([row, column])
-        self._filter = ROWS * group[:, None] + np.arange(ROWS)
-        at = (row[:, None], column[:, None])
-        self._weights = weights[self._filter, *at]
-        self._raw = maps[every[self._filter], :, *at].reshape(-1, SIZE + 1).T
+        used[:, self.radius, self.radius : self.radius + 2] = True  # Each half needs a place.
+        group, rows, columns = np.nonzero(used)
+        # Of a group's places, every other one is screened, and those come first.
+        half = 2 * group + np.arange(len(group)) % 2
+        order = half.argsort(kind="stable")
+        self.rows, self.columns = rows[order], columns[order]
+        firsts = np.searchsorted(half[order], np.arange(2 * len(used) + 1))
+        self._spans = np.column_stack([firsts[:-1:2], firsts[1::2], firsts[2::2]])
+        members = ROWS * group[:, None] + np.arange(ROWS)
+        at = self.rows[:, None], self.columns[:, None]
+        self._shares = weights[members, *at]
+        maps = self._stacked([template.maps for template in templates])
+        self._raw = maps[every[members], :, *at].reshape(-1, SIZE + 1).T
 
-    def _padded(self, maps: Singles, radius: int) -> Singles:
-        if radius == self.radius:
-            return maps
-        return np.pad(maps, [(0, 0)] * (maps.ndim - 2) + [(self.radius - radius,) * 2] * 2)
+    def _stacked(self, parts: list[Singles]) -> Singles:
+        """Each template's maps, with zeros around the smaller ones."""
+        side, first = 2 * self.radius + 1, 0
+        whole = np.zeros((sum(map(len, parts)), *parts[0].shape[1:-2], side, side), np.float32)
+        for part in parts:
+            inside = slice(margin := (side - part.shape[-1]) // 2, side - margin)
+            whole[first : first + len(part), ..., inside, inside] = part
+            first += len(part)
+        return whole
 
-    def bank(self, whitening: Singles, margin: int = 0) -> FilterBank:
-        """The filters at unit length, `margin` cells in from the corner."""
-        cells = project(self._raw, whitening).reshape(len(whitening) + 1, -1, ROWS) * self._weights
-        lengths = np.sqrt(np.bincount(self._filter.ravel(), cells[-1].ravel()) + 1e-12)
-        cells /= lengths[self._filter].astype(np.float32)
-        cells[-1] = self._weights
-        taps = np.ascontiguousarray(cells.transpose(1, 0, 2))
-        return FilterBank(taps, self._places + margin, self._starts)
-
-
-@dataclass(frozen=True)
-class Peaks(Table):
-    candidates: Candidates
-    """Their `scale` is the spacing of their level, and their `score` the correlation."""
-    template: Ints
-    """Counted through all of a tile's filters."""
+    def bank(self, whitening: Singles) -> FilterBank:
+        cells = project(self._raw, whitening).reshape(len(whitening) + 1, -1, ROWS)
+        return FilterBank.of(cells, self._shares, self._spans, self._kinds)
 
 
 @dataclass(frozen=True)
@@ -118,6 +126,7 @@ class Tile:
     spacing: float
     grey: bool
     filters: list[Filters]
+    banks: list[FilterBank]
     rows: range
     columns: range
 
@@ -125,57 +134,37 @@ class Tile:
     def covering(
         cls, scene: Scene, spacing: float, grey: bool, filters: list[Filters]
     ) -> list["Tile"]:
-        shape = scene.level_shape(spacing)
+        shape, whitening = scene.level_shape(spacing), scene.coarse_whitening(spacing, grey)
+        banks = [part.bank(whitening) for part in filters]
         height, width = (even_size(extent, settings.TILE_SIDE) for extent in shape)
-        return [cls(spacing, grey, filters, *tile) for tile in tiles(shape, (height, width))]
+        return [cls(spacing, grey, filters, banks, *t) for t in tiles(shape, (height, width))]
 
-    def correlate(self, scene: Scene) -> Iterator[tuple[Singles, Singles]]:
-        """For each set of filters, each kind's best correlation and whose, with a rim of one."""
+    def correlate(self, scene: Scene, *, screened: bool) -> Iterator[ScoreMaps]:
+        """The maps of each set of filters, with a rim of one."""
         # Rounded, so that searches for like examples share the scene's tiles.
         halo = round_up(max(filters.radius for filters in self.filters) + 1, 4)
         rows = range(self.rows.start - halo, self.rows.stop + halo)
         columns = range(self.columns.start - halo, self.columns.stop + halo)
         cells = scene.coarse_cells(self.spacing, self.grey, rows, columns)
-        whitening = scene.coarse_whitening(self.spacing, self.grey)
         corner = np.array([self.columns.start - 1, self.rows.start - 1])
         far = np.array([scene.width, scene.height]) / (STRIDE * self.spacing)
         shape = len(self.rows) + 2, len(self.columns) + 2
-        for filters in self.filters:
-            bank = filters.bank(whitening, halo - filters.radius - 1)
+        for filters, bank in zip(self.filters, self.banks, strict=True):
+            margin = halo - filters.radius - 1
+            offsets = (filters.rows + margin) * len(columns) + (filters.columns + margin)
             bounds = np.hstack([filters.extent - 0.5 - corner, far - filters.extent + 0.5 - corner])
-            yield best_correlations(cells, bank, bounds, filters.kinds, shape)
+            groups = filters.rotated_groups if screened else []
+            yield best_correlations(cells, bank, offsets, bounds, shape, groups)
 
-    def peaks(self, scene: Scene) -> Peaks:
+    def peaks(self, scene: Scene, *, screened: bool) -> Floats:
+        """(5, n): x, y, radians, correlation, and the template, counted through all the filters."""
         parts, earlier = [], 0
-        for filters, maps in zip(self.filters, self.correlate(scene), strict=True):
-            candidates, which = self._peaks_of(filters, *maps)
-            parts.append(Peaks(candidates, earlier + filters.owners[which]))
+        for filters, maps in zip(
+            self.filters, self.correlate(scene, screened=screened), strict=True
+        ):
+            x, y, score, which = highest_peaks(maps, len(self.columns)).T
+            which, pitch = which.astype(np.int64), STRIDE * self.spacing
+            x, y = (x + (self.columns.start - 1)) * pitch, (y + (self.rows.start - 1)) * pitch
+            parts.append([x, y, filters.radians[which], score, earlier + filters.owners[which]])
             earlier += len(filters.templates)
-        return Peaks.joined(parts)
-
-    def _peaks_of(
-        self, filters: Filters, scores: Singles, winners: Singles
-    ) -> tuple[Candidates, Ints]:
-        kind, y, x = np.hstack([self._highest(scores, kind) for kind in range(len(scores))])
-        here, pitch = scores[kind, y, x].astype(np.float64), STRIDE * self.spacing
-
-        def offset(before: Singles, after: Singles) -> Floats:
-            return np.where(np.minimum(before, after) > 0, parabola_peak(before, here, after), 0)
-
-        across = x + offset(scores[kind, y, x - 1], scores[kind, y, x + 1])
-        down = y + offset(scores[kind, y - 1, x], scores[kind, y + 1, x])
-        which = winners[kind, y, x].astype(np.int64)
-        renderings = np.array([template.rendering for template in filters.templates])
-        return Candidates(
-            (across + self.columns.start - 1) * pitch,
-            (down + self.rows.start - 1) * pitch,
-            np.full(len(x), self.spacing),
-            filters.radians[which],
-            renderings[filters.owners[which]],
-            here,
-        ), which
-
-    def _highest(self, scores: Singles, kind: int) -> Ints:
-        y, x = local_maxima(scores[kind], len(self.columns), 0.0)
-        chosen = smallest(-scores[kind, y, x].astype(np.float64), settings.PEAKS_PER_TILE)
-        return np.array([np.full(len(chosen), kind), y[chosen], x[chosen]])
+        return np.concatenate(parts, axis=1)

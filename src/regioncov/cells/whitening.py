@@ -5,11 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.arrays import Floats, Singles
+from ..runtime.arrays import Floats, Ints, Singles, round_up
 from ..runtime.compiling import kernel
-from ..runtime.products import weighted_gram
+from ..runtime.products import ROWS, weighted_gram
 from . import settings
-from .descriptor import CELL, IS_SPREAD, SIZE, cell_maps, project
+from .descriptor import (
+    ALL_ENTRIES,
+    CELL,
+    GREY_ENTRIES,
+    IS_SPREAD,
+    SIZE,
+    QuantisedCells,
+    cell_maps,
+    project,
+    quantised,
+)
 from .sampling import Pyramid, blur_at, spread_over, upright_poses
 
 
@@ -20,7 +30,7 @@ class CellStatistics:
     sample: Singles
     """(SIZE + 1, n) raw cells from all over the image."""
     whitening: Singles
-    """(SIZE, SIZE + 1): to principal components, strongest first, partly equalised."""
+    """(components, SIZE + 1): to principal components, strongest first, partly equalised."""
 
     @classmethod
     def of(cls, pyramid: Pyramid, spacing: float, grey: bool) -> "CellStatistics":
@@ -30,24 +40,27 @@ class CellStatistics:
         poses, colours = upright_poses(centers, spacing), pyramid.colours(grey=grey)
         maps = cell_maps(pyramid, poses, blur_at(spacing), settings.SAMPLE_SHAPE, colours)
         sample = np.ascontiguousarray(maps.transpose(1, 0, 2, 3)).reshape(SIZE + 1, -1)
-        return cls(sample, whitening_of(sample))
+        return cls(sample, whitening_of(sample, (GREY_ENTRIES if grey else ALL_ENTRIES)[:-1]))
 
     @functools.cached_property
-    def whitened(self) -> Singles:
-        return project(self.sample, self.whitening)
+    def whitened(self) -> QuantisedCells:
+        return quantised(project(self.sample, self.whitening))
 
 
-def whitening_of(sample: Singles) -> Singles:
-    """The whitening matrix for (SIZE + 1, n) raw cells, where n is a multiple of 32."""
-    mean, covariance = sample[:SIZE].mean(axis=1), np.empty((SIZE, SIZE))
-    shares = np.full(sample.shape[1], 1 / sample.shape[1], np.float32)
-    _gram(np.ascontiguousarray(sample[:SIZE] - mean[:, None]), shares, covariance)
-    deviations = np.sqrt(np.diag(covariance)) + settings.MIN_DEVIATION
+def whitening_of(sample: Singles, entries: Ints = ALL_ENTRIES[:-1]) -> Singles:
+    """The whitening matrix for some entries of (SIZE + 1, n) raw cells; n is a multiple of 32."""
+    count, centered = len(entries), sample[entries]
+    mean, covariance = centered.mean(axis=1), np.empty((count, count))
+    centered -= mean[:, None]
+    _gram(centered, np.full(sample.shape[1], 1 / sample.shape[1], np.float32), covariance)
+    deviations = np.sqrt(covariance.diagonal()) + settings.MIN_DEVIATION
     # The same as eigh here, which would set BLAS's threads spinning.
     vectors, values, _ = np.linalg.svd(covariance / np.outer(deviations, deviations))
-    emphasis = np.where(IS_SPREAD, settings.SPREAD_EMPHASIS, 1.0)
+    emphasis = np.where(IS_SPREAD[entries], settings.SPREAD_EMPHASIS, 1.0)
     matrix = (vectors / np.sqrt(values + settings.RIDGE)).T / deviations * emphasis
-    return np.column_stack([matrix, -matrix @ mean]).astype(np.float32, order="C")
+    whitening = np.zeros((round_up(count, ROWS), SIZE + 1), np.float32)
+    whitening[:count, entries], whitening[:count, SIZE] = matrix, -matrix @ mean
+    return whitening
 
 
 @kernel

@@ -3,7 +3,7 @@
 import math
 
 from .compiling import inline
-from .lanes import Lanes, floor, full, power_of_two, split_exponent, sqrt, where
+from .lanes import Lanes, floor, full, is_single, power_of_two, split_exponent, sqrt, where
 
 LN2 = math.log(2)
 _SQRT2 = math.sqrt(2)
@@ -28,8 +28,10 @@ def minimum(a: Lanes, b: Lanes) -> Lanes:
 
 @inline
 def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    result = full(x, coefficients[0])
-    for index in range(1, len(coefficients)):
+    """A Taylor series. The lower half of its terms is enough for float32."""
+    first = len(coefficients) // 2 if is_single(x) else 0
+    result = full(x, coefficients[first])
+    for index in range(first + 1, len(coefficients)):
         result = result * x + coefficients[index]
     return result
 

@@ -1,92 +1,134 @@
-"""Dot products in 16-bit fixed point, which processors do twice as fast as in float32.
+"""Dot products in 8-bit fixed point, which x86 processors do four times as fast as in float32.
 
-A *pair* is an int32 that holds two neighbouring entries of a vector.
+A *pair* is an int16 that holds two neighbouring entries of a vector. One side of a product is
+*data*, whose bytes are unsigned, with `ZERO` for 0. The other is *weights*, whose bytes are signed.
+Sums wrap around, so one that starts from the weights' `bias` is right if the result fits an int16.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .arrays import Array, Singles, plain
-from .compiling import inline, kernel, step
-from .elementary import maximum, minimum
-from .lanes import Lanes, View, full, lanes
+from .arrays import Array, Singles
+from .compiling import inline
+from .lanes import Lanes, View, full
 
-_LARGEST, _WIDTH = 2.0**15 - 1, 8
-
-
-def paired(planes: Singles, unit: float) -> Array:
-    """(k, n) pairs of (2k, n) values, of which 1 becomes `unit`."""
-    count = planes.shape[1]
-    if count < _WIDTH:
-        planes = np.pad(planes, ((0, 0), (0, _WIDTH - count)))
-    pairs = np.empty((len(planes) // 2, planes.shape[1]), np.int32)
-    _pair_all(plain(planes, np.float32), float(unit), pairs)
-    return pairs[:, :count]
+ZERO = 128
+ZERO_PAIR = ZERO * 257 - 2**16
+LONGEST_DATA = 127
+LONGEST_WEIGHTS = 88
+"""Vectors' lengths. With longer weights, the sum of a pair's two products could saturate."""
 
 
-@step
-def fill_pairs(planes: Singles, unit: float, pairs: Array) -> None:
-    """From 8 columns up. Values are rounded towards zero, so that no correlation can pass 1."""
-    values, out, count = lanes(planes, _WIDTH), lanes(pairs, _WIDTH), planes.shape[1]
-    for index in range(len(pairs)):
-        for start in range(0, count, _WIDTH):
-            k = min(start, count - _WIDTH)  # The last lanes overlap those before.
-            even, odd = unit * values[2 * index, k], unit * values[2 * index + 1, k]
-            out[index, k] = _pack(_clipped(even), _clipped(odd), out)
+class Weights(NamedTuple):
+    pairs: Array
+    """(..., entries / 2)."""
+    bias: Array
+    """The same shape: what to add to the product of each pair with data."""
+
+    @classmethod
+    def rounded(cls, vectors: Singles) -> "Weights":
+        """Of (..., entries) vectors that are no longer than `LONGEST_WEIGHTS`."""
+        values = np.rint(vectors).astype(np.int8, order="C")
+        sums = values[..., ::2].astype(np.int16) + values[..., 1::2]
+        return cls(values.view(np.int16), sums * np.int16(-ZERO))
+
+    def doubled(self) -> Array:
+        """Each pair twice in an int32, which a processor spreads over lanes as it loads it."""
+        return np.repeat(self.pairs, 2, axis=-1).view(np.int32)
 
 
 @inline
-def pair_row_products(rows: Array, first: int, block: View, column: int) -> tuple[Lanes, ...]:
-    """As `row_products`, for pairs."""
-    s0 = s1 = s2 = s3 = full(block, 0)
-    for entry in range(rows.shape[1]):
-        values = block[entry, column]
-        s0 += pair_products(values, rows[first, entry])
-        s1 += pair_products(values, rows[first + 1, entry])
-        s2 += pair_products(values, rows[first + 2, entry])
-        s3 += pair_products(values, rows[first + 3, entry])
+def data_pairs(even: Lanes, odd: Lanes, like: View) -> Lanes:
+    """Round two planes of floats from -127 to 127."""
+    return _pack(even + (ZERO + 0.5), odd + (ZERO + 0.5), like)
+
+
+@inline
+def four_products(
+    data: View, at: int, plane_size: int, doubled: Array, count: int, sums: tuple[Lanes, ...]
+) -> tuple[Lanes, ...]:
+    """Add the products of the first `count` planes of flat data with (4, planes) weights."""
+    s0, s1, s2, s3 = sums
+    for entry in range(count):
+        values = data[at + entry * plane_size]
+        s0 += pair_products(values, doubled[0, entry])
+        s1 += pair_products(values, doubled[1, entry])
+        s2 += pair_products(values, doubled[2, entry])
+        s3 += pair_products(values, doubled[3, entry])
     return s0, s1, s2, s3
 
 
 @inline
-def pair_products(pairs: Lanes, pair: int) -> Lanes:
-    """The dot product of each lane's pair with one pair."""
-    return _multiply_add(pairs, full(pairs, pair))
+def four_from(like: View, values: Array) -> tuple[Lanes, ...]:
+    return (
+        full(like, values[0]),
+        full(like, values[1]),
+        full(like, values[2]),
+        full(like, values[3]),
+    )
 
 
-@inline
-def _clipped(values: Lanes) -> Lanes:
-    return minimum(maximum(values, -_LARGEST), _LARGEST)
+def _shuffled(builder: Any, first: Any, second: Any, order: range | list[int]) -> Any:
+    return builder.shuffle_vector(
+        first, second, ir.VectorType(ir.IntType(32), len(order))([*order])
+    )
 
 
-@kernel
-def _pair_all(planes: Singles, unit: float, pairs: Array) -> None:
-    fill_pairs(planes, unit, pairs)
+def _portable_products(builder: Any, data: Any, weights: Any) -> Any:
+    eight = data.type(8)
+    low = builder.and_(data, data.type(255)), builder.ashr(builder.shl(weights, eight), eight)
+    high = builder.lshr(data, eight), builder.ashr(weights, eight)
+    return builder.add(builder.mul(*low), builder.mul(*high))
 
 
-def _typed_multiply_add(_: Any, a: Any, b: Any) -> Any:
-    """Written in the form that LLVM turns into one instruction, such as x86's pmaddwd."""
+def _x86_products(builder: Any, data: Any, weights: Any, features: str) -> Any:
+    """pmaddubsw, a register at a time."""
+    count = data.type.count
+    is_wide = "+avx512bw" in features and count >= 32
+    width, name = (32, "avx512.pmaddubs.w.512") if is_wide else (16, "avx2.pmadd.ub.sw")
+    if count > width:
+        halves = range(count // 2), range(count // 2, count)
+        parts = [[_shuffled(builder, side, side, h) for side in (data, weights)] for h in halves]
+        first, second = (_x86_products(builder, *part, features) for part in parts)
+        return _shuffled(builder, first, second, range(count))
+    octets = ir.VectorType(ir.IntType(8), 2 * width)
+    kind = ir.FunctionType(data.type, [octets, octets])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
+    return builder.call(function, [builder.bitcast(side, octets) for side in (data, weights)])
+
+
+def _typed_pair_products(_: Any, data: Any, weights: Any) -> Any:
+    """The dot product in each of 16 or more lanes. `weights` are lanes too, or one doubled pair."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        halves, wide = (ir.VectorType(ir.IntType(bits), 2 * a.width) for bits in (16, 32))
-        products = builder.mul(*(builder.sext(builder.bitcast(v, halves), wide) for v in args))
-        orders = (args[0].type(list(range(first, 2 * a.width, 2))) for first in (0, 1))
-        return builder.add(*(builder.shuffle_vector(products, products, o) for o in orders))
+        values, factors = args
+        if isinstance(weights, types.Integer):
+            empty = ir.VectorType(factors.type, data.width // 2)(ir.Undefined)
+            first = builder.insert_element(empty, factors, factors.type(0))
+            spread = _shuffled(builder, first, empty, [0] * empty.type.count)
+            factors = builder.bitcast(spread, values.type)
+        features = context.codegen().magic_tuple()[2]
+        if "+avx2" in features:
+            return _x86_products(builder, values, factors, features)
+        return _portable_products(builder, values, factors)
 
-    return a(a, b), lower
+    return data(data, weights), lower
 
 
 def _typed_pack(_: Any, low: Any, high: Any, like: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        integers = context.get_value_type(like.item)
-        first, second = (builder.fptosi(values, integers) for values in args[:2])
-        return builder.or_(builder.and_(first, integers(0xFFFF)), builder.shl(second, integers(16)))
+        wide = ir.VectorType(ir.IntType(32), low.width)
+        first, second = (builder.fptosi(values, wide) for values in args[:2])
+        pairs = builder.or_(first, builder.shl(second, wide(8)))
+        return builder.trunc(pairs, context.get_value_type(like.item))
 
     return like.item(low, high, like), lower
 
 
 _pack: Any = intrinsic(_typed_pack)
-_multiply_add: Any = intrinsic(_typed_multiply_add)
+pair_products: Any = intrinsic(_typed_pair_products)

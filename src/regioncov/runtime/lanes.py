@@ -293,10 +293,26 @@ def to_float(_: Any, value: Any, like: Any) -> Any:
     return kind(value, like), lower
 
 
+@_intrinsic
+def to_int(_: Any, value: Any) -> Any:
+    """Round towards zero, to int32."""
+    kind = _LanesType(types.int32, value.width)
+    return kind(value), lambda context, builder, _, args: builder.fptosi(
+        args[0], context.get_value_type(kind)
+    )
+
+
 def _bit_layout(kind: Any) -> tuple[Any, int, int]:
     """Return the integer vector type of the same size, the fraction's bits and the bias."""
     integers = ir.VectorType(ir.IntType(kind.dtype.bitwidth), kind.width)
     return (integers, 52, 1023) if kind.dtype == types.float64 else (integers, 23, 127)
+
+
+@_intrinsic
+def is_single(_: Any, value: Any) -> Any:
+    """Whether the lanes are float32, as a constant."""
+    answer = value.dtype == types.float32
+    return types.boolean(value), lambda context, *_: context.get_constant(types.boolean, answer)
 
 
 @_intrinsic
@@ -339,6 +355,28 @@ def deinterleave(_: Any, first: Any, second: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, parts)
 
     return types.UniTuple(first, 2)(first, second), lower
+
+
+@_intrinsic
+def transpose_fours(_: Any, upper: Any, lower: Any) -> Any:
+    """Transpose eight vectors of four lanes, given in two tuples, into four of eight."""
+    result = types.UniTuple(_LanesType(upper.dtype.dtype, 8), 4)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def mixed(first: Any, second: Any, order: list[int]) -> Any:
+            """The same in each half, which is what the quick shuffles do."""
+            return _shuffle(builder, first, second, order + [lane + 4 for lane in order])
+
+        halves = zip(*(cgutils.unpack_tuple(builder, rows) for rows in args), strict=True)
+        a, b, c, d = (_shuffle(builder, *pair, [*range(8)]) for pair in halves)
+        columns = [
+            mixed(mixed(a, b, zipped), mixed(c, d, zipped), half)
+            for zipped in ([0, 8, 1, 9], [2, 10, 3, 11])
+            for half in ([0, 1, 8, 9], [2, 3, 10, 11])
+        ]
+        return context.make_tuple(builder, result, columns)
+
+    return result(upper, lower), emit
 
 
 @_intrinsic

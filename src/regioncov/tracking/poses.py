@@ -44,8 +44,7 @@ class Neighbourhood(Pyramid):
         self, frame: Picture, bounds: tuple[int, int, int, int], tones: tuple[float, float]
     ) -> None:
         super().__init__(frame.cropped(bounds).opaque(), tones)
-        depth = max(len(self._sizes) - _UNUSED_LEVELS, 2)
-        self._sizes, self._layout = self._sizes[:depth], self._layout[:depth]
+        self._layout = self._layout[: max(len(self._layout) - _UNUSED_LEVELS, 2)]
         self.bounds, self.to_rgb = bounds, self.colours()
 
     def levels(self, blurs: Floats) -> Ints:

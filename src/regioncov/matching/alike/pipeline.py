@@ -65,7 +65,8 @@ def measure_kinds(
 ) -> dict[str, Measured]:
     """The candidates for each name that has any."""
     proposers = [Proposer(search.appearance, search.scene, search.poses) for search in searches]
-    found = find_peaks(proposers, [proposer.rounds()[0] for proposer in proposers], progress)
+    scales = [proposer.rounds()[0] for proposer in proposers]
+    found = find_peaks(proposers, scales, progress, screened=False)
     kinds: dict[str, list[Measured]] = {}
     for index, (search, label, peaks) in enumerate(zip(searches, labels, found, strict=True)):
         if len(peaks):

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...cells.candidates import Candidates
-from ...cells.descriptor import SIZE
 from ...cells.sampling import blur_at
 from ...runtime.arrays import Floats, Singles
 from ..default.search import Search
@@ -55,7 +54,7 @@ def compare_with_seeds(
     witnesses = shares * np.column_stack([np.ones(len(poses)), is_elsewhere])
 
     maps = np.concatenate([voter.cells[None], voter.patches(seeds.poses)])
-    cells = (maps[:, :SIZE] * np.sqrt(voter.weights)).reshape(len(maps), -1)
+    cells = (maps[:, :-1] * np.sqrt(voter.weights)).reshape(len(maps), -1)
     cells /= np.linalg.norm(cells, axis=1, keepdims=True) + 1e-6
     rows, columns = (slice(side // 4, side - side // 4) for side in known.shape[2:])
     middles = known[:, :, rows, columns].mean(axis=(2, 3))

@@ -8,11 +8,14 @@ from ...cells.candidates import Candidates, Table
 from ...cells.descriptor import log_light
 from ...media.pictures import LUMA
 from ...runtime.arrays import Floats, Singles
-from ...runtime.compiling import inline, kernel
+from ...runtime.compiling import inline, kernel, step
 from ...runtime.lanes import Lanes, View, full, lanes, sqrt, sum_lanes
 from ...runtime.products import DOT_WIDTH
 from . import settings
 from .pixels import PixelGrid, mean_colours
+
+_SHARE = settings.COLOUR_SHARE
+_PALER = (_SHARE * np.eye(3) + (1 - _SHARE) * np.array([LUMA])).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -27,15 +30,14 @@ class Agreement(Table):
     """0 when the example has edges every way; negative when they run one way, and match easily."""
 
 
-def measure_agreement(grid: PixelGrid, candidates: Candidates) -> Agreement:
-    patches, share = grid.patches(candidates), settings.COLOUR_SHARE
-    paler = (share * np.eye(3) + (1 - share) * np.array([LUMA])).astype(np.float32)
-    own, seen = (
-        grid.flat(np.einsum("ij,njyx->niyx", paler, grid.shapes(part)))
-        for part in (grid.templates, patches)
-    )
+def measure_agreement(
+    grid: PixelGrid, candidates: Candidates, patches: Singles | None = None
+) -> Agreement:
+    """`patches` are the grid's under the candidates, if they have been sampled already."""
+    patches = grid.patches(candidates) if patches is None else patches
+    own, seen = (grid.flat(grid.shapes(part)) for part in (grid.templates, patches))
     sums = np.empty((5, len(candidates)))
-    _compare(own, seen, grid.flat_weights, grid.columns, sums)
+    _compare(own, seen, grid.flat_weights, grid.columns, _PALER, sums)
     xx, xy, yy, edges, own_edges = sums
     energy = xx + yy + 1e-12
     if grid.search.hides_colour:
@@ -60,12 +62,23 @@ def _slope(plane: View, k: int, columns: int) -> tuple[Lanes, Lanes]:
     return plane[k + columns + 2] - plane[k + columns], plane[k + 2 * columns + 1] - plane[k + 1]
 
 
+@step
+def _mix_channels(planes: Singles, mix: Singles) -> None:
+    values = lanes(planes, DOT_WIDTH)
+    for k in range(0, planes.shape[1], DOT_WIDTH):
+        red, green, blue = values[0, k], values[1, k], values[2, k]
+        for plane in range(3):
+            values[plane, k] = mix[plane, 0] * red + mix[plane, 1] * green + mix[plane, 2] * blue
+
+
 @kernel
 def _compare(
-    templates: Singles, patches: Singles, weights: Singles, columns: int, sums: Floats
+    templates: Singles, patches: Singles, weights: Singles, columns: int, mix: Singles, sums: Floats
 ) -> None:
     """Fill each column of `sums` as `measure_agreement` unpacks it."""
     for index in range(len(templates)):
+        _mix_channels(templates[index], mix)
+        _mix_channels(patches[index], mix)
         weight = lanes(weights[index], DOT_WIDTH)
         total = xx = xy = yy = theirs = edges = both = found = own = full(weight, 0.0)
         for k in range(0, weights.shape[1], DOT_WIDTH):

@@ -90,7 +90,7 @@ def _sure_copies(search: Search, peaks: Candidates, are_sure: Judge) -> Finalist
     alignment = alignment[np.isfinite(alignment.defocus)]
     if not (count := len(alignment)):
         return Finalists.empty()
-    alignment = with_slants(search, alignment.candidates, alignment, 0)
+    alignment = with_slants(search, alignment.candidates, alignment, is_tried=False)
     differences = measure_differences(search, alignment.candidates, alignment.defocus)
     unranked = Votes.blank(count), np.full(count, np.nan)
     copies = Finalists(*unranked, alignment, differences, Views.blank(count), np.zeros(count))

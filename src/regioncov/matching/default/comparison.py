@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from ...cells.candidates import Candidates
 from ...runtime.arrays import Array, Floats, Singles
 from . import settings
+from .neighbourhoods import dilated, eroded, smoothed
 from .pixels import PixelGrid, main_colour_axes
 from .search import Search
 from .tile_fit import residuals
@@ -50,7 +50,7 @@ def compare(search: Search, candidates: Candidates, defocus: Floats) -> Comparis
     grid = PixelGrid(
         search, settings.DETAIL_GRID, candidates, defocus, finest, settings.DETAIL_BLUR
     )
-    patches, weights = grid.patches(candidates), np.zeros_like(grid.weights)
+    patches, weights = grid.start_patches, np.zeros_like(grid.weights)
     weights[:, 1:-1, 1:-1] = grid.weights[:, 1:-1, 1:-1]  # The example's rim has no neighbours.
     shapes = grid.shapes(grid.templates), grid.shapes(patches)
     axes = main_colour_axes(shapes[0], weights)
@@ -79,11 +79,6 @@ def compare(search: Search, candidates: Candidates, defocus: Floats) -> Comparis
     return Comparison(grid, patches, gain, own, seen, *edges, fitted, plain, unmatched)
 
 
-def smoothed(planes: Singles) -> Singles:
-    result: Singles = ndimage.uniform_filter(planes, 3, axes=(-2, -1))
-    return result
-
-
 def weighted_mean(values: Array, weights: Array) -> Array:
     """Of each of (n, rows, columns) maps."""
     means: Array = np.einsum("nyx,nyx->n", values, weights) / (weights.sum(axis=(1, 2)) + 1e-12)
@@ -93,7 +88,7 @@ def weighted_mean(values: Array, weights: Array) -> Array:
 def _unmatched(own: Singles, seen: Singles) -> Singles:
     """Redrawing moves a stroke by a pixel, or doubles its weight, but never removes it."""
     pair = np.stack([own, seen])
-    high, low = (f(pair, 3, axes=(2, 3)) for f in (ndimage.maximum_filter, ndimage.minimum_filter))
+    high, low = dilated(pair), eroded(pair)
     outside = np.maximum(np.maximum(pair - high[::-1], low[::-1] - pair), 0)
     shares: Singles = (outside / (high - low + settings.CONTRAST_FLOOR)).max(axis=0)
     return np.minimum(shares, 1)

@@ -10,9 +10,11 @@ import numpy as np
 from scipy import ndimage
 
 from ...cells.candidates import Table
-from ...runtime.arrays import Array, Floats, Ints, Singles
+from ...runtime.arrays import Array, Floats, Ints, Singles, plain
+from ...runtime.compiling import inline, kernel
 from . import settings
 from .comparison import Comparison
+from .neighbourhoods import dilated
 
 _WITHIN_A_MAP = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
 _PALETTE_SAMPLES = 2000
@@ -87,24 +89,50 @@ def _described(maps: Comparison, labels: Ints, count: int) -> tuple[Ints, Region
         edge_share=shares.astype(np.float64),
         contact=most(np.where(inset <= settings.RIM, strength, 0)) / most(strength),
         depth=1 - mean(np.minimum(radius, 1.2)),
-        stray=1 - mean(np.sqrt(ndimage.maximum_filter(edges, 5, axes=(1, 2))[at])),
+        stray=1 - mean(np.sqrt(dilated(dilated(edges))[at])),
         foreign=mean(foreign),
         most_foreign=most(foreign),
     )
 
 
 def _foreignness(maps: Comparison, owner: Ints, y: Ints, x: Ints) -> Floats:
-    """For some samples. The palette grows by the example's colour that is farthest from it."""
+    """For some samples, whose owners are in order."""
     count = len(maps.patches)
     stride = 1 + int(np.sqrt(maps.difference[0].size / _PALETTE_SAMPLES))
-    colours = maps.grid.templates[:, :, ::stride, ::stride].reshape(count, 3, -1)
+    colours = plain(maps.grid.templates[:, :, ::stride, ::stride], np.float32).reshape(count, 3, -1)
     counted = maps.grid.weights[:, ::stride, ::stride].reshape(count, -1) > 0.5
-    seen, nearest = maps.patches[owner, :, y, x], np.full(len(owner), np.inf)
-    gaps, widest = np.where(counted, np.float32(np.inf), 0), np.zeros(count)
-    for _ in range(settings.PALETTE_SIZE):
-        chosen = colours[np.arange(count), :, gaps.argmax(axis=1)]
-        gaps = np.minimum(gaps, np.square(colours - chosen[:, :, None]).sum(axis=1))
-        nearest = np.minimum(nearest, np.square(seen - chosen[owner]).sum(axis=1))
-        widest = np.maximum(widest, gaps.max(axis=1))
-    distances: Floats = np.sqrt(nearest) / (np.sqrt(widest[owner]) + 0.1)
-    return distances
+    gaps = np.where(counted, np.float32(np.inf), np.float32(0))
+    seen, starts = (
+        plain(maps.patches[owner, :, y, x].T, np.float32),
+        owner.searchsorted(range(count + 1)),
+    )
+    distances = np.full(len(owner), np.inf, np.float32)
+    _distances_from_palettes(colours, gaps, settings.PALETTE_SIZE, seen, starts, distances)
+    return distances.astype(np.float64)
+
+
+@inline
+def _bring_nearer(colours: Singles, first: int, chosen: Singles, squares: Singles) -> None:
+    red, green, blue = colours[0, first:], colours[1, first:], colours[2, first:]
+    r, g, b = chosen[0], chosen[1], chosen[2]
+    for k in range(len(squares)):
+        squares[k] = min(squares[k], (red[k] - r) ** 2 + (green[k] - g) ** 2 + (blue[k] - b) ** 2)
+
+
+@kernel
+def _distances_from_palettes(
+    colours: Singles, gaps: Singles, size: int, seen: Singles, starts: Ints, distances: Singles
+) -> None:
+    """A palette grows by the example's colour that is farthest from it."""
+    for index in range(len(colours)):
+        own, widest = distances[starts[index] : starts[index + 1]], 0.0
+        for entry in range(size):
+            farthest, gap = 0, gaps[index, 0]
+            for k in range(gaps.shape[1]):
+                if gaps[index, k] > gap:
+                    farthest, gap = k, gaps[index, k]
+            widest = gap if entry == 1 else widest
+            _bring_nearer(colours[index], 0, colours[index, :, farthest], gaps[index])
+            _bring_nearer(seen, starts[index], colours[index, :, farthest], own)
+        for k in range(len(own)):
+            own[k] = np.sqrt(own[k]) / (np.sqrt(widest) + 0.1)

@@ -9,8 +9,9 @@ from ...media.pictures import LUMA
 from ...runtime.arrays import Array, Floats, Ints
 from ...runtime.pool import imap
 from . import settings
-from .comparison import Comparison, compare, finest_spacings, smoothed, weighted_mean
+from .comparison import Comparison, compare, finest_spacings, weighted_mean
 from .difference_regions import Regions, measure_regions
+from .neighbourhoods import smoothed
 from .search import Search
 
 _SAMPLES_PER_BATCH = 2**16

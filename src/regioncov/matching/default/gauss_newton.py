@@ -7,7 +7,7 @@ import numpy as np
 
 from ...cells.candidates import Candidates
 from ...cells.homographies import POSE_SIZE, homography, product, similarity, store
-from ...cells.sampling import FRAME_SIZE, place_frame, sample, sampling_scratch
+from ...cells.interpolation import FRAME_SIZE, place_frame, sample, sampling_scratch
 from ...descriptors.feature_kernels import sobel
 from ...runtime.arrays import Array, Floats, Ints, Singles, aligned
 from ...runtime.compiling import kernel, step
@@ -122,7 +122,7 @@ def _align_each(
         for _ in range(steps):
             blur = blurs[index] * math.exp(growth)
             place_frame(levels[index], product(start, change), blur, rows, columns, frame)
-            sample(buffer, frame, colours, 0, 0, rows, columns, sampling, patch)
+            sample(buffer, frame, colours, (0, 0, rows, columns), sampling, patch)
             _along_axis(patch, axes[index], luma[1])
             _fill_values(luma, columns, planes)
             gain = _weigh_down_outliers(planes, weights[index], gram)

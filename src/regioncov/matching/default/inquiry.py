@@ -186,7 +186,7 @@ def as_copies(search: Search, votes: Votes, usual: float, *, several: bool) -> F
     alignment, count = align(search, votes.candidates, settings.MIN_EDGES), len(votes)
     is_settled = (alignment.agreement.edges > settings.TWIN_EDGES).any()
     tries = count if several else 0 if is_settled else settings.SLANT_TRIES
-    alignment = with_slants(search, votes.candidates, alignment, tries)
+    alignment = with_slants(search, votes.candidates, alignment, np.arange(count) < tries)
     differences = measure_differences(search, alignment.candidates, alignment.defocus)
     unseen = Views.blank(count), np.zeros(count)
     return Finalists(votes, np.full(count, usual), alignment, differences, *unseen)

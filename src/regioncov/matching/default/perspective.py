@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...cells.candidates import Candidates
-from ...runtime.arrays import Floats
+from ...runtime.arrays import Array, Floats
 from . import settings
 from .agreement import closeness, measure_agreement
 from .alignment import Alignment, align
@@ -22,22 +22,27 @@ _STARTS = np.outer([0, *(settings.START_STRETCH * _DIRECTIONS)], [1, -1j, 0, 0])
 """No slant, and a ring of stretches around it."""
 
 
-def with_slants(search: Search, voted: Candidates, alignment: Alignment, tries: int) -> Alignment:
-    """Refine each firm alignment, and start afresh for any other of the first `tries`."""
+def with_slants(
+    search: Search, voted: Candidates, alignment: Alignment, is_tried: Array | bool
+) -> Alignment:
+    """Refine each firm alignment, and start afresh for any other that `is_tried`."""
     if search.poses.scales is not None or search.poses.radians is not None:
         return alignment
     edges = np.nan_to_num(alignment.agreement.edges)
     large = search.side(voted) >= settings.MIN_SLANTED_SIDE
     firm = np.flatnonzero(large & (edges > settings.FIRM_EDGES) & (edges < settings.PERFECT_EDGES))
-    loose = np.flatnonzero(large[:tries] & (edges[:tries] <= settings.FIRM_EDGES))
-    rows = np.concatenate([firm, loose])
-    if not len(rows):
+    loose = np.flatnonzero(large & is_tried & (edges <= settings.FIRM_EDGES))
+    model, least = STRETCH if search.on_screen else HOMOGRAPHY, settings.MIN_SLANTED_EDGES
+    rows, parts = np.concatenate([firm, loose]), []
+    if len(firm):
+        parts.append(
+            align(search, alignment.candidates[firm], least, model, alignment.defocus[firm])
+        )
+    if len(loose):
+        parts.append(align(search, _roughly_stretched(search, voted[loose]), least, model))
+    if not parts:
         return alignment
-    starts = Candidates.joined(
-        [alignment.candidates[firm], _roughly_stretched(search, voted[loose])]
-    )
-    model = STRETCH if search.on_screen else HOMOGRAPHY
-    slanted = align(search, starts, settings.MIN_SLANTED_EDGES, model)
+    slanted = Alignment.joined(parts)
     amounts = slant_amounts(search, slanted.candidates)
     better = (
         (closeness(slanted.agreement.edges) > closeness(edges[rows]) + settings.SLANT_GAIN)
@@ -57,8 +62,6 @@ def slant_amounts(search: Search, poses: Candidates) -> Floats:
 
 def _roughly_stretched(search: Search, candidates: Candidates) -> Candidates:
     """The best of several starts for each, on a grid so coarse that a far start still converges."""
-    if not len(candidates):
-        return candidates
     slants = _STARTS[:1] if search.on_screen else _STARTS
     each = np.arange(len(candidates))
     starts = replace(candidates[each.repeat(len(slants))], slant=np.tile(slants, (len(each), 1)))

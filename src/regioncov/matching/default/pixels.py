@@ -53,7 +53,7 @@ class PixelGrid:
             wider = appearance.coverage(poses, 2 * blur, *shape)
             self._outside = (wider > 0.02) * (1 - covered) ** 8
             black = appearance.renderings[rendering].colours(search.tone.range)[:, 3, None, None]
-            ground = median_colours(self.patches(candidates), self._outside)
+            ground = median_colours(self.start_patches, self._outside)
             self.templates = self.templates + (ground - black) * (1 - covered[:, None])
             if appearance.by_outline:
                 self.inside, self.weights = covered**4, np.minimum(8 * wider, 1)
@@ -70,19 +70,25 @@ class PixelGrid:
         blur = self.picture_blur * candidates.scale
         return pyramid.patches(poses, blur, self.rows, self.columns, colours)
 
+    @functools.cached_property
+    def start_patches(self) -> Singles:
+        """Those under the candidates that the grid was made for."""
+        return self.patches(self._start)
+
     def shapes(self, patches: Singles) -> Singles:
         """For an example known by its outline, silhouettes, so that the ground's texture goes."""
         if not self.search.appearance.by_outline:
             return patches
         own = mean_colours(patches, self.inside)
-        contrast = np.linalg.norm(mean_colours(patches, self._outside) - own, axis=1, keepdims=True)
-        distance = np.linalg.norm(patches - own, axis=1, keepdims=True)
+        contrast = _lengths(mean_colours(patches, self._outside) - own)
+        distance = _lengths(patches - own)
         ground = np.minimum(distance / (settings.GROUND_CONTRAST * contrast + 0.02), 1)
-        return np.broadcast_to(ground, patches.shape)
+        return np.broadcast_to(ground[:, None], patches.shape)
 
     def flat(self, patches: Singles) -> Singles:
         """(n, 3, samples) planes for kernels, with room to read each sample's neighbours."""
-        planes = np.zeros((len(patches), 3, self.length + 2 * self.columns + DOT_WIDTH), np.float32)
+        length = self.length + round_up(2 * self.columns, DOT_WIDTH) + DOT_WIDTH
+        planes = np.zeros((len(patches), 3, length), np.float32)
         planes[:, :, : self.rows * self.columns] = patches.reshape(len(patches), 3, -1)
         return planes
 
@@ -98,16 +104,28 @@ class PixelGrid:
         """An example's corners are mostly background, so they count less if that has changed."""
         if self.search.appearance.mask is not None:
             return 1.0
-        y, x = np.linspace(-1, 1, self.rows)[:, None], np.linspace(-1, 1, self.columns)
-        middle = np.clip(settings.CORNER_TAPER * (1.1 - x**2 - y**2), 0, 1).astype(np.float32)
-        change = self.patches(self._start) - self.templates
-        change -= mean_colours(change, self.weights * middle)
-        own = self.templates - mean_colours(self.templates, self.weights)
-        ground = np.linalg.norm(mean_colours(change, self.weights * (middle == 0)), axis=1)
-        contrast = np.sqrt(np.square(own).sum(axis=1).mean(axis=(1, 2), keepdims=True)) + 1e-3
+        middle, inner_less_outer = _middle(self.rows, self.columns)
+        change = np.einsum("nkyx,yx->nk", self.start_patches - self.templates, inner_less_outer)
+        ground = np.sqrt(np.square(change).sum(axis=1))[:, None, None]
+        contrast = np.sqrt(self.templates.var(axis=(2, 3)).sum(axis=1))[:, None, None] + 1e-3
         least = 1 - ground / (settings.CHANGED_GROUND * contrast)
         taper: Array = np.maximum(middle, np.maximum(least, settings.CORNER_WEIGHT))
         return taper
+
+
+@functools.lru_cache(16)
+def _middle(rows: int, columns: int) -> tuple[Singles, Singles]:
+    """A map that falls to 0 in the corners, and weights that give its mean less the corners'."""
+    y, x = np.linspace(-1, 1, rows)[:, None], np.linspace(-1, 1, columns)
+    middle = np.clip(settings.CORNER_TAPER * (1.1 - x**2 - y**2), 0, 1).astype(np.float32)
+    corners = (middle == 0).astype(np.float32)
+    return middle, middle / middle.sum() - corners / corners.sum()
+
+
+def _lengths(colours: Singles) -> Singles:
+    """(n, rows, columns), of (n, 3, rows, columns)."""
+    lengths: Singles = np.sqrt(np.einsum("nkyx,nkyx->nyx", colours, colours))
+    return lengths
 
 
 def mean_colours(patches: Singles, weights: Singles) -> Singles:
@@ -121,7 +139,7 @@ def median_colours(patches: Singles, weights: Singles) -> Singles:
     """The same for the geometric median, by a few of Weiszfeld's steps."""
     middle = mean_colours(patches, weights)
     for _ in range(3):
-        middle = mean_colours(patches, weights / (np.linalg.norm(patches - middle, axis=1) + 0.02))
+        middle = mean_colours(patches, weights / (_lengths(patches - middle) + 0.02))
     return middle
 
 

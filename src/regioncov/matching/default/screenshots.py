@@ -5,8 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...cells.sampling import Pyramid, spread_over
+from ...runtime.arrays import Floats, Singles, plain
+from ...runtime.compiling import kernel, step
 from . import settings
 from .search import Search
+from .settings import BLOCK, CALM_SHARE, CALM_STEP, MAX_EDGE_BLOCKS, STRONG_STEP
+
+_MIN_STROKES = 3
 
 
 class ScreenCues(NamedTuple):
@@ -33,29 +38,69 @@ def example_cues(search: Search) -> ScreenCues:
 
 def _measure(pyramid: Pyramid) -> ScreenCues:
     picture, (black, white) = pyramid.picture, pyramid.tones
-    block, green = settings.BLOCK, picture.pixels[..., min(1, picture.channels - 1)]
+    block, green = BLOCK, picture.pixels[..., min(1, picture.channels - 1)]
     if min(green.shape) < block:
         green = np.pad(green, [(0, max(block - side, 0)) for side in green.shape], "symmetric")
     count = min(16 + 4 * green.size // block**2, settings.MAX_BLOCKS)
     y, x = (spread_over(count) * (np.array(green.shape) - block + 1)).astype(int).T
     blocks = np.lib.stride_tricks.sliding_window_view(green, (block, block))[y, x]
-    ranges = np.ptp(blocks.reshape(count, -1), axis=1).astype(np.float32)
-    chosen = np.flatnonzero(ranges > settings.MIN_BLOCK_RANGE * picture.white * (white - black))[
-        : settings.MAX_EDGE_BLOCKS
-    ]
-    blocks = blocks[chosen] / ranges[chosen, None, None]
-    steps = np.diff(np.stack([blocks, blocks.swapaxes(1, 2)], axis=1))  # Across, and down.
-    size, each_block = np.abs(steps), (1, 2, 3)
-    calm = np.maximum(size[:, 0, :-1], size[:, 1, :-1].swapaxes(1, 2))
-    pure, clean = (
-        (calm <= most).mean(axis=(1, 2)) > settings.CALM_SHARE for most in (0, settings.CALM_STEP)
-    )
-    strong = size[..., :-2] > settings.STRONG_STEP
-    later = np.minimum(steps[..., 1:-1] * steps[..., :-2], steps[..., 2:] * steps[..., :-2])
-    undone = strong & (later < -0.6 * size[..., :-2] ** 2)
-    straight = (np.ptp(steps, axis=2) < 2 * settings.CALM_STEP) & (
-        size[:, :, 0] > 2 * settings.STRONG_STEP
-    )
-    strokes, ruled = undone.sum(axis=each_block) > 3, straight.any(axis=(1, 2))
-    shares = np.sum([pure, clean & strokes, clean & ruled], axis=1) / (len(chosen) + 2)
-    return ScreenCues(*shares.tolist())
+    least_range, counts = settings.MIN_BLOCK_RANGE * picture.white * (white - black), np.zeros(4)
+    _count_blocks(plain(blocks, np.float32), least_range, counts)
+    return ScreenCues(*(counts[1:] / (counts[0] + 2)).tolist())
+
+
+@kernel
+def _count_blocks(blocks: Singles, least_range: float, counts: Floats) -> None:
+    """Count those that have an edge, and of those, the ones that show each cue."""
+    for index in range(len(blocks)):
+        block = blocks[index]
+        low = high = block[0, 0]
+        for value in block.reshape(-1):
+            low, high = min(low, value), max(high, value)
+        if high - low <= least_range:
+            continue
+        contrast = high - low
+        is_clean = _calm_share(block, CALM_STEP * contrast) > CALM_SHARE
+        strokes = _count_strokes(block, contrast) + _count_strokes(block.T, contrast)
+        counts[0] += 1
+        counts[1] += _calm_share(block, 0.0) > CALM_SHARE
+        counts[2] += is_clean and strokes > _MIN_STROKES
+        counts[3] += is_clean and (_is_ruled(block, contrast) or _is_ruled(block.T, contrast))
+        if counts[0] == MAX_EDGE_BLOCKS:
+            return
+
+
+@step
+def _calm_share(block: Singles, largest_step: float) -> float:
+    count = 0
+    for y in range(BLOCK - 1):
+        for x in range(BLOCK - 1):
+            here = block[y, x]
+            count += max(abs(block[y, x + 1] - here), abs(block[y + 1, x] - here)) <= largest_step
+    return count / (BLOCK - 1) ** 2
+
+
+@step
+def _count_strokes(block: Singles, contrast: float) -> int:
+    """Strong steps along the rows that one of the next two steps mostly undoes."""
+    count = 0
+    for y in range(BLOCK):
+        for x in range(BLOCK - 3):
+            a, b, c, d = block[y, x], block[y, x + 1], block[y, x + 2], block[y, x + 3]
+            is_undone = min((c - b) * (b - a), (d - c) * (b - a)) < -0.6 * (b - a) ** 2
+            count += is_undone and abs(b - a) > STRONG_STEP * contrast
+    return count
+
+
+@step
+def _is_ruled(block: Singles, contrast: float) -> bool:
+    """Whether one sharp step is the same in every row."""
+    for x in range(BLOCK - 1):
+        low = high = block[0, x + 1] - block[0, x]
+        if abs(low) > 2 * STRONG_STEP * contrast:
+            for y in range(1, BLOCK):
+                change = block[y, x + 1] - block[y, x]
+                low, high = min(low, change), max(high, change)
+            if high - low < 2 * CALM_STEP * contrast:
+                return True
+    return False

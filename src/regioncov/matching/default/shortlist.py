@@ -18,6 +18,8 @@ class Votes(Table):
 
     candidates: Candidates
     votes: Floats
+    proposal_score: Floats
+    """The score that each came with."""
 
 
 def vote(search: Search, candidates: Candidates, margin: int, *, mirrored: bool = False) -> Votes:
@@ -36,7 +38,9 @@ def vote(search: Search, candidates: Candidates, margin: int, *, mirrored: bool 
         - settings.ROTATION_PENALTY * search.poses.rotation(moved.radians)
         - settings.SMALLNESS_PENALTY * smallness(search.side(moved))
     )
-    return Votes(replace(search.pushed_inside(moved), score=ranks), measures[:, 1])
+    return Votes(
+        replace(search.pushed_inside(moved), score=ranks), measures[:, 1], candidates.score
+    )
 
 
 def ranked(search: Search, proposals: Candidates) -> Votes:

@@ -12,6 +12,7 @@ from ...runtime.compiling import inline, kernel, step
 from ...runtime.lanes import View, full, lanes, sum_lanes
 from ...runtime.products import weighted_gram
 from . import settings
+from .neighbourhoods import padded
 
 TILE, TILE_STEP = 8, 4
 _PAD = 1  # Room for a derivative.
@@ -29,10 +30,10 @@ def residuals(templates: Singles, patches: Singles, weights: Singles) -> tuple[S
     overlap at a sample, those that fit best count most. The second allows only for an offset.
     """
     _, rows, columns = templates.shape
-    extra = [max(round_up(side, TILE_STEP), TILE) - side for side in (rows, columns)]
-    around = ((0, 0), *((_PAD, _PAD + more) for more in extra))
-    planes = [np.ascontiguousarray(np.pad(part, around, "edge")) for part in (templates, patches)]
-    weights = np.pad(weights, around)
+    down, across = (_PAD + max(round_up(side, TILE_STEP), TILE) - side for side in (rows, columns))
+    around = (_PAD, _PAD), (down, across)
+    planes = [padded(part, *around, edge=True) for part in (templates, patches)]
+    weights = padded(weights, *around, edge=False)
     sums = np.zeros((len(weights), 4, *weights.shape[1:]), np.float32)
     gain, shift, blur = settings.GAIN_RIDGE, settings.SHIFT_RIDGE, settings.BLUR_RIDGE
     _fit_tiles(

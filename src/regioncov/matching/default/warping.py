@@ -4,8 +4,6 @@ A font's hinting snaps each stroke to the pixel grid, across and down separately
 the strokes and the gaps between letters snap elsewhere, and this undoes that.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ...runtime.arrays import Array, Singles, round_up
@@ -13,6 +11,7 @@ from ...runtime.compiling import kernel, step
 from ...runtime.elementary import minimum
 from ...runtime.lanes import full, lanes
 from . import settings
+from .neighbourhoods import padded
 
 _WIDTH = 8
 _STEPS = 4  # Shifts in each sample.
@@ -29,18 +28,14 @@ def warped(templates: Singles, patches: Singles, weights: Singles) -> Singles:
 def _warp_columns(templates: Singles, patches: Singles, weights: Singles) -> Singles:
     columns, reach = templates.shape[2], settings.MAX_WARP
     spare = round_up(columns, _WIDTH) - columns
-    padded = _padded(templates, reach + 1, reach + 2 + spare, "edge")
-    patches, weights = (_padded(part, 0, spare, "constant") for part in (patches, weights))
+    wider = padded(templates, (0, reach + 1), (0, reach + 2 + spare), edge=True)
+    patches, weights = (padded(part, (0, 0), (0, spare), edge=False) for part in (patches, weights))
     costs = np.empty((2 * reach * _STEPS + 1, columns + spare), np.float32)
     result = np.empty(templates.shape, np.float32)
     previous = np.empty(costs.shape, np.int64)
     outlier, penalty = settings.WARP_OUTLIER, settings.WARP_PENALTY / _STEPS
-    _warp(padded, patches, weights, _TAPS, outlier, penalty, costs, previous, result)
+    _warp(wider, patches, weights, _TAPS, outlier, penalty, costs, previous, result)
     return result
-
-
-def _padded(planes: Singles, before: int, after: int, mode: Any) -> Singles:
-    return np.ascontiguousarray(np.pad(planes, ((0, 0), (0, 0), (before, after)), mode))
 
 
 def _catmull_rom(fractions: Array) -> Singles:
