@@ -13,6 +13,7 @@ SUITES = [
     "estimators",
     "classic",
     "grid",
+    "real_grid",
     "crowds",
     "cells",
     "startup",
@@ -44,6 +45,7 @@ SUITES = [
     "smears",
     "restoration",
     "everything",
+    "features",
     "basics",
 ]
 

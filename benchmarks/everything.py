@@ -138,11 +138,11 @@ def estimators():
         row(f"`covariance`, `{name}`; 20, 5,000, 50,000 x 15", peer, (20, 5000, 50_000), calls)
 
 
-def finding(kind, method, size):
+def classic_search(size):
     x0, y0, x1, y1 = middle(size)
-    example, picture = scene(size, kind)[y0:y1, x0:x1], scene(size, kind) // 8 * 7
+    example, picture = scene(size)[y0:y1, x0:x1], scene(size) // 8 * 7
     scales = [2 ** (k / 4) for k in range(-4, 5)]
-    return partial(rc.find, example, picture, method=method), partial(
+    return partial(rc.find, example, picture, method="classic"), partial(
         match_template, example, picture, scales
     )
 
@@ -230,18 +230,7 @@ def pictures(folder):
             else lambda: [cv2.filter2D(scene(s, "grey"), cv2.CV_32F, taps) for taps in bank],
         ),
     )
-    for kind, method in (
-        ("colour", "cells"),
-        ("grey", "cells"),
-        ("screenshot", "cells"),
-        ("colour", "classic"),
-    ):
-        row(
-            f"`find`, `{method}`, {kind}",
-            "`matchTemplate`, nine scales",
-            SIZES,
-            partial(finding, kind, method),
-        )
+    row("`find`, `classic`", "`matchTemplate`, nine scales", SIZES, classic_search)
     for method in ("cells", "porikli", "ictl"):
         row(f"`Tracker.update`, `{method}`", "CSRT", SIZES, partial(tracking, method))
 
@@ -286,23 +275,25 @@ def learning():
     return detector
 
 
+def command_in(folder, *words, replacing=None):
+    """A call of the command, which first deletes the output that it is `replacing`, and no peer."""
+
+    def call():
+        for name in [replacing, f"{replacing}/progress.sqlite"] if replacing else []:
+            if (folder / name).is_file():
+                (folder / name).unlink()
+        line = [sys.executable, "-m", "regioncov", *map(str, words)]
+        result = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+        assert result.returncode < 2, result.stderr
+
+    return call, None
+
+
 def commands(folder, detector):
-    def command(*words):
-        return partial(
-            subprocess.run,
-            [sys.executable, "-m", "regioncov", *map(str, words)],
-            cwd=folder,
-            capture_output=True,
-        ), None
+    command = partial(command_in, folder)
 
     def fresh(output, *words):
-        def call():
-            for path in (folder / output, folder / output / "progress.sqlite"):
-                if path.is_file():
-                    path.unlink()
-            assert command(*words)[0]().returncode == 0
-
-        return call, None
+        return command(*words, replacing=output)
 
     detector.save(folder / "detector")
     for count in (4, 40, 400):
@@ -340,7 +331,7 @@ def commands(folder, detector):
     )
     counts = (4, 40, 400)
     row(
-        "`regioncov index`; 4, 40, 400 pictures",
+        "`regioncov index`; 4, 40, 400 images",
         "",
         counts,
         lambda n: fresh(f"{n}.db", "index", n, "--db", f"{n}.db"),

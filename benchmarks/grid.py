@@ -45,33 +45,45 @@ SETTINGS = [
 ]
 
 
-def original(setting):
-    """A large RGBA picture of the thing, which is in none of the backgrounds."""
-    if setting.is_screen:
-        image = Image.new("RGBA", (400, 400), (243, 244, 246, 255 * (not setting.has_alpha)))
-        pen = ImageDraw.Draw(image)
-        pen.rounded_rectangle((30, 30, 370, 370), 90, (20, 110, 200))
-        pen.ellipse((90, 80, 260, 250), outline="white", width=36)
-        pen.line((230, 220, 320, 320), (255, 200, 40), 50)
-        return image
-    grey = skimage.data.camera()[60:260, 140:340]
-    image = Image.fromarray(cv2.applyColorMap(grey, cv2.COLORMAP_PINK)).convert("RGBA")
-    if setting.has_alpha:
-        alpha = Image.new("L", image.size)
-        ImageDraw.Draw(alpha).ellipse((4, 4, 196, 196), 255)
-        image.putalpha(alpha)
+class Made:
+    """The images that the speed of `find` was tuned on."""
+
+    def thing(self, setting):
+        """A large RGBA image of the object, which is in none of the backgrounds."""
+        if setting.is_screen:
+            image = Image.new("RGBA", (400, 400), (243, 244, 246, 255 * (not setting.has_alpha)))
+            pen = ImageDraw.Draw(image)
+            pen.rounded_rectangle((30, 30, 370, 370), 90, (20, 110, 200))
+            pen.ellipse((90, 80, 260, 250), outline="white", width=36)
+            pen.line((230, 220, 320, 320), (255, 200, 40), 50)
+            return image
+        grey = skimage.data.camera()[60:260, 140:340]
+        image = Image.fromarray(cv2.applyColorMap(grey, cv2.COLORMAP_PINK)).convert("RGBA")
+        return in_a_disc(image) if setting.has_alpha else image
+
+    def background(self, setting):
+        size = setting.width, setting.height
+        return Image.fromarray(screenshot(*size)[0] if setting.is_screen else mosaic(*size))
+
+
+def in_a_disc(image):
+    alpha = Image.new("L", image.size)
+    ImageDraw.Draw(alpha).ellipse(tuple(np.outer([0.02, 0.98], image.size).ravel()), 255)
+    image.putalpha(alpha)
     return image
 
 
-def inputs(setting, search, grey):
+MADE = Made()
+
+
+def inputs(setting, search, grey, images=MADE):
     """The example, the picture, and the centres of the copies in it."""
-    size, thing = (setting.width, setting.height), original(setting)
-    picture = Image.fromarray(screenshot(*size)[0] if setting.is_screen else mosaic(*size))
+    picture, thing = images.background(setting), images.thing(setting)
     side = setting.side * 3 // 2 if search == "changed" else setting.side
     copy = thing.resize((side, side), Image.Resampling.LANCZOS)
     if search == "changed" and not setting.is_screen:
         copy = copy.rotate(25, Image.Resampling.BICUBIC, expand=True)
-    centers = (PLACES[: {"absent": 0, "all": 5}.get(search, 1)] * size).astype(int)
+    centers = (PLACES[: {"absent": 0, "all": 5}.get(search, 1)] * picture.size).astype(int)
     for corner in (centers - copy.width // 2).tolist():
         if setting.is_screen:
             picture.paste((243, 244, 246), (*corner, *np.add(corner, copy.width)))
@@ -96,11 +108,11 @@ def is_right(matches, centers, side):
     return len(matches) == len(centers) and (gaps < side / 8).any(axis=0).all()
 
 
-def run(_):
-    print(f"| Search | OpenCV | {' | '.join(SEARCHES)} |")
+def run(_, images=MADE):
+    print(f"| Example and image | OpenCV | {' | '.join(SEARCHES)} |")
     ratios, wrong = [], 0
     for setting, grey in itertools.product(SETTINGS, (False, True)):
-        cases = [inputs(setting, search, grey) for search in SEARCHES]
+        cases = [inputs(setting, search, grey, images) for search in SEARCHES]
         # OpenCV takes as long whatever is there.
         theirs = cpu_seconds(rival(setting, *cases[0][:2]))
         for search, (example, picture, centers) in zip(SEARCHES, cases, strict=True):

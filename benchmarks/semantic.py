@@ -8,7 +8,7 @@ import numpy as np
 
 import regioncov as rc
 from regioncov.matching.semantic.levels import levels
-from regioncov.matching.semantic.proposals import Survey
+from regioncov.matching.semantic.proposals import SimilarityMap
 from regioncov.matching.semantic.statistics import Gaussian
 from regioncov.studies.evaluation.decisions import Judged, judge, rates
 from scripts.matcher_cases.case import crop, resized, to_bytes
@@ -74,7 +74,7 @@ def first_places(matcher, scene):
     plain = Gaussian(level.usual.mean, np.eye(len(level.usual.mean), dtype=np.float32))
     means = replace(level, usual=plain, directions=plain.directions(level.tokens.grid))
     for name, own in (("First proposal", level), ("The same by means alone", means)):
-        yield name, 1.0, [next(Survey(description, own).places()).box]
+        yield name, 1.0, [next(SimilarityMap(description, own).places()).box]
 
 
 def answers(query, scene, *, rivals):

@@ -23,14 +23,15 @@ import regioncov as rc
 from regioncov.cells.candidates import Candidates
 from regioncov.matching import alike, default
 from regioncov.matching.default.claims import Claims
-from regioncov.matching.default.inquiry import Inquiry, as_copies
 from regioncov.matching.default.pipeline import examine_round
 from regioncov.matching.default.shortlist import ranked, usual_rank
+from regioncov.matching.default.verifier import Verifier, as_copies
 
 from . import matcher_cases
 from .matcher_cases import kinds
 from .matcher_fit.alike import fit_alike, measured_kinds, report_alike
 from .matcher_fit.form import FORM, SOURCE_WEIGHTS
+from .matcher_fit.gates import fit_gates, gated
 from .matcher_fit.labels import label
 from .matcher_fit.loss import fit
 from .matcher_fit.report import folds, report
@@ -42,7 +43,7 @@ DECIMALS = 2
 def compared(search, places):
     zeros = np.zeros(len(places))
     votes = ranked(search, Candidates(*places.T, zeros, zeros.astype(np.int64), zeros))
-    return as_copies(search, votes, usual_rank(search, votes), several=True)
+    return as_copies(search, votes, usual_rank(search, votes), {}, several=True)
 
 
 def labelled_searches(job):
@@ -56,12 +57,12 @@ def labelled_searches(job):
         (search,) = matcher.begin(rc.Scene(case.picture), *poses)
         search = replace(search, on_screen=case.is_screen)
         if case.places is None:
-            inquiry = Inquiry(
+            verifier = Verifier(
                 search, matcher.contexts[0], case.limit, None, Candidates.empty(), threshold=0
             )
-            for number in range(len(inquiry.proposer.rounds())):
-                examine_round([inquiry], number, Claims.empty())
-            finalists = inquiry.finalists
+            for number in range(len(verifier.proposer.rounds())):
+                examine_round([verifier], number, Claims.empty())
+            finalists = verifier.finalists
         else:
             finalists = compared(search, case.places)
         if len(finalists):
@@ -99,10 +100,20 @@ def refit(score, pool, data, keep):
     fold = folds(searches, FOLDS)
     subsets = [[s for s, k in zip(searches, fold, strict=True) if k != n] for n in range(FOLDS)]
     weights, *held_out = map(rounded, pool.map(score.fit, (searches, *subsets)))
-    path = Path(score.package.__file__).with_name("weights.json")
-    path.write_text(json.dumps(weights, indent=2) + "\n", "utf-8")
-    score.report("Each group held out", searches, [held_out[k] for k in fold])
+    write(score.package, "weights.json", weights)
+    searches_held_out = searches
+    if score.package is default:
+        write(default, "gates.json", gates := fit_gates(searches, weights))
+        own = list(map(fit_gates, subsets, held_out))
+        searches_held_out = [gated(s, own[k]) for s, k in zip(searches, fold, strict=True)]
+        searches = [gated(search, gates) for search in searches]
+    score.report("Each group held out", searches_held_out, [held_out[k] for k in fold])
     score.report("The weights written", searches, [weights] * len(searches))
+
+
+def write(package, name, weights):
+    path = Path(package.__file__).with_name(name)
+    path.write_text(json.dumps(weights, indent=2) + "\n", "utf-8")
 
 
 class Score(NamedTuple):

@@ -21,10 +21,10 @@ from regioncov.cells.example import Example
 from regioncov.matching import semantic
 from regioncov.matching.semantic import settings
 from regioncov.matching.semantic.description import Description
-from regioncov.matching.semantic.evidence import guesses_at
+from regioncov.matching.semantic.evidence import candidates_at
 from regioncov.matching.semantic.levels import levels
 from regioncov.matching.semantic.network import load_network
-from regioncov.matching.semantic.proposals import Survey
+from regioncov.matching.semantic.proposals import SimilarityMap
 from regioncov.matching.semantic.scoring import as_matches
 from regioncov.media.boxes import iou
 from regioncov.media.pictures import Picture
@@ -49,7 +49,7 @@ class Search(NamedTuple):
     limit: int | None
     truths: dict
     """The right boxes for each question that the search serves."""
-    guesses: list
+    candidates: list
 
 
 def searches_of(data):
@@ -65,22 +65,28 @@ def searches_of(data):
             description = described(query.thing)
             level = next(levels(network, scene, description.side))
             is_crowd = bool(query.alike and query.boxes)  # No blood cell is the same as another.
-            survey = Survey(description, level, alike=is_crowd)
-            places = itertools.islice(survey.places(), settings.LOOKS + len(query.boxes[1:]))
-            guesses = [guess for place in places for guess in guesses_at(network, survey, place)]
+            similarity = SimilarityMap(description, level, alike=is_crowd)
+            places = itertools.islice(similarity.places(), settings.LOOKS + len(query.boxes[1:]))
+            candidates = [
+                candidate
+                for place in places
+                for candidate in candidates_at(network, similarity, place)
+            ]
             truths = {"alike": query.alike or query.boxes}
             if not is_crowd:
                 truths["same"] = query.boxes
             source = "other colours" if query.alike and not query.boxes else stage.source
-            yield Search(source, query.thing.name, query.limit, truths, guesses)
+            yield Search(source, query.thing.name, query.limit, truths, candidates)
 
 
 def fit(searches, question, unused):
-    """Logistic regression. Each guess is entered as right and as wrong, with its share of each."""
-    pairs = [(guess, s.truths[question]) for s in searches for guess in s.guesses]
+    """Logistic regression. A candidate is entered as right and as wrong, with a share of each."""
+    pairs = [(candidate, s.truths[question]) for s in searches for candidate in s.candidates]
     names = [name for name in pairs[0][0].evidence if name not in unused | {"bias"}]
-    values = np.array([[guess.evidence[name] for name in names] for guess, _ in pairs])
-    overlaps = [iou(np.reshape(boxes, (-1, 4)), guess.box).max(initial=0) for guess, boxes in pairs]
+    values = np.array([[candidate.evidence[name] for name in names] for candidate, _ in pairs])
+    overlaps = [
+        iou(np.reshape(boxes, (-1, 4)), candidate.box).max(initial=0) for candidate, boxes in pairs
+    ]
     right = np.interp(overlaps, [WRONG_IOU, RIGHT_IOU], [0, 1])
     mean, deviation = values.mean(axis=0), values.std(axis=0)
     model = LogisticRegression(C=0.3, solver="newton-cholesky").fit(
@@ -103,7 +109,7 @@ def cross_validate(title, searches, question, unused):
     results = defaultdict(list)
     for search in searches:
         truths, weights = search.truths[question], held_out[fold_of[search.name]]
-        found = as_matches(search.guesses, weights, 1, "")[: search.limit]
+        found = as_matches(search.candidates, weights, 1, "")[: search.limit]
         judged = Judged(len(truths), found.score, judge(found.xyxy, truths, []))
         results[search.source].append(judged)
     print(f"\n{title}\n\n| Source | Searches | Recall | Precision | Refused | Right one first |")

@@ -53,6 +53,10 @@ FORM = {
     "direction": {"upright": way(con="not upright, quarter turn, slanted")},
 }
 
+_VOTED = ["correlation", "octaves", "rotation", "smallness", "graphic example", "two-tone example"]
+_VOTED += ["masked", "near votes", "rank", "lead"]
+GATE_FORM = {"slant": _VOTED, "measure": [*_VOTED, "edges", "own edges"], "view": _VOTED}
+
 SOURCE_WEIGHTS = {
     "screens": 10,
     "parts": 16,

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regioncov.matching.default.evidence import Finalists, tabulate
-from regioncov.matching.default.selection import Outline, is_firm, view_poses
+from regioncov.matching.default.evidence import Finalists, as_columns, tabulate
+from regioncov.matching.default.gates import after_aligning
+from regioncov.matching.default.selection import Outline, is_rigid, view_poses
 from regioncov.media.boxes import iou
 
 RIGHT_IOU = 0.5
@@ -41,9 +42,11 @@ def label(case, search, finalists):
     if (
         case.is_screen or case.angles is not None
     ):  # These are rigid, so a view is right only by luck.
-        quality[1, ~is_firm(finalists)] = 0
+        quality[1, ~is_rigid(finalists)] = 0
     facts = case.source, case.group, case.limit, case.is_screen, len(case.boxes)
-    found = Outline.of(search.appearance), finalists, tabulate(search, finalists)
+    early = after_aligning(search, finalists.votes, finalists.usual_rank, finalists.alignment)
+    evidence = tabulate(search, finalists) | as_columns(early, len(finalists))
+    found = Outline.of(search.appearance), finalists, evidence
     return Labelled(*facts, *found, instance, quality, wrong, boxes)
 
 

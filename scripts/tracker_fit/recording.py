@@ -29,17 +29,17 @@ class RecordingTarget(Target):
     truth = rows = None
     is_original = True
 
-    def see(self, frame, look, **others):
-        self.is_original = bool(videos.overlaps(look.box, self.truth) >= videos.OFF_TARGET)
-        self.rows[ORIGINAL].append((look.evidence, self.is_original))
-        self.rows[SCORE].append((look.score, self.is_original))
-        super().see(frame, look, **others)
+    def see(self, frame, observation, **others):
+        self.is_original = bool(videos.overlaps(observation.box, self.truth) >= videos.OFF_TARGET)
+        self.rows[ORIGINAL].append((observation.evidence, self.is_original))
+        self.rows[SCORE].append((observation.score, self.is_original))
+        super().see(frame, observation, **others)
 
-    def miss(self, frame, look, **others):
-        if look.score:  # A rule gives 0, whatever the weights.
-            shared = videos.overlaps(look.box, self.truth)
-            self.rows[SCORE].append((look.score, shared >= videos.OFF_TARGET))
-        super().miss(frame, look, **others)
+    def miss(self, frame, observation, **others):
+        if observation.score:  # A rule gives 0, whatever the weights.
+            shared = videos.overlaps(observation.box, self.truth)
+            self.rows[SCORE].append((observation.score, shared >= videos.OFF_TARGET))
+        super().miss(frame, observation, **others)
 
     def _chance(self, question, evidence, box):
         shared = float(videos.overlaps(box, self.truth))
@@ -52,8 +52,8 @@ class RecordingTarget(Target):
         # Without weights it is told the right step, and takes itself to be on the original.
         return float(question == ORIGINAL or shared >= RIGHT_IOU)
 
-    def _refine(self, look):
-        super()._refine(look)
+    def _refine(self, observation):
+        super()._refine(observation)
         box = self._box_at(self.pose)
         if videos.overlaps(box, self.truth) >= videos.OFF_TARGET:
             margins = OUTWARDS * (self.truth - box) / np.tile(box[2:] - box[:2], 2)

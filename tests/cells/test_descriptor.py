@@ -80,6 +80,15 @@ def test_cell_maps_equal_the_reference(pyramid, colours, rows, columns, angle):
     np.testing.assert_allclose(found, reference.cell_map(samples), atol=5e-3)
 
 
+def test_flat_tiles_and_their_neighbours_equal_the_reference():
+    screen = np.full((200, 300, 3), 240, np.uint8)
+    screen[:, 40:43], screen[150, 250] = (10, 90, 200), 0
+    pyramid, poses = Pyramid(Picture(screen)), np.array([[150, 100, 1.0, 0]])
+    found = cell_maps(pyramid, poses, 0.55, (90, 140), COLOURS)[0, :SIZE]
+    expected = reference.cell_map(pyramid.patches(poses, 0.55, 186, 286, COLOURS)[0])
+    np.testing.assert_allclose(found, expected, atol=5e-3)
+
+
 def test_mirroring_a_map_is_mapping_the_mirror_image():
     flipped = Pyramid(Picture(photo("chelsea")[:, ::-1]))
     own = cell_maps(PYRAMID, np.array([[200, 150, 1.0, 0]]), 0.5, (9, 12), COLOURS)[0]

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import regioncov as rc
-from regioncov.matching.default import inquiry, settings
+from regioncov.matching.default import settings, verifier
 from tests.helpers import crop, photo
 
 FACE = crop(photo("astronaut"), [160, 60, 300, 200])
@@ -38,7 +38,7 @@ def test_a_plain_copy_needs_no_votes_and_keeps_its_pose(side, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(settings, "MIN_CLEAR_PEAK", np.inf)
         voted = rc.find(face(48), picture)
-    monkeypatch.setattr(inquiry, "ranked", lambda *_: pytest.fail("It voted."))
+    monkeypatch.setattr(verifier, "ranked", lambda *_: pytest.fail("It voted."))
     found = rc.find(face(48), picture)
     np.testing.assert_allclose(found.xyxy, [[300, 200, 300 + side, 200 + side]], atol=0.3)
     np.testing.assert_allclose(found.corners, voted.corners, atol=0.1)

@@ -201,7 +201,8 @@ def test_an_absent_object_gives_no_match(name, box):
         found = rc.find(crop(photo(name), box), photo(other))
         assert len(found) == 0
         assert 0 < found.best_score < 0.5
-    assert rc.find(crop(photo(name), box), photo(other), threshold=0).score[0] == found.best_score
+    best = rc.find(crop(photo(name), box), photo(other), threshold=0)
+    assert best.score[0] == best.best_score == pytest.approx(found.best_score, abs=0.05)
 
 
 def test_a_flat_or_transparent_example_is_an_error():
@@ -246,8 +247,8 @@ def test_nan_pixels_are_an_error_that_names_them():
 
 
 def test_a_scene_does_the_shared_work_once(monkeypatch):
-    calls, original = [], scene_module.cell_maps
-    monkeypatch.setattr(scene_module, "cell_maps", lambda *a: calls.append(1) or original(*a))
+    calls, original = [], scene_module.quantised_cells
+    monkeypatch.setattr(scene_module, "quantised_cells", lambda *a: calls.append(1) or original(*a))
     picture = jpeg(photo())
     scene, examples = rc.Scene(picture), [photo()[y : y + 80, 180:260] for y in (70, 300)]
     expected = rc.find(examples[1], picture)

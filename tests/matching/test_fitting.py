@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 import scipy.optimize
 
+from regioncov.matching.default.gates import shipped_gates
 from regioncov.matching.default.scoring import shipped_weights
 from scripts import fit_matcher
 from scripts.matcher_cases import parts
 from scripts.matcher_cases.case import Case, crop
 from scripts.matcher_fit import loss
-from scripts.matcher_fit.form import FORM, SOURCE_WEIGHTS
+from scripts.matcher_fit.form import FORM, GATE_FORM, SOURCE_WEIGHTS
+from scripts.matcher_fit.gates import fit_gates, gated
 from scripts.matcher_fit.report import decide, folds
 from tests.matching.drawn import calculator
 
@@ -36,6 +38,25 @@ def test_the_shipped_weights_have_the_scripts_form_and_signs():
         for way, signs in ways.items():
             assert list(weights[question][way]) == list(signs)
             assert all(signs[name] * value >= 0 for name, value in weights[question][way].items())
+
+
+def test_the_shipped_gates_have_the_scripts_form():
+    form = {stage: ["constant", *names] for stage, names in GATE_FORM.items()}
+    assert {stage: list(gate) for stage, gate in shipped_gates().items()} == form
+
+
+def test_a_fitted_gate_keeps_every_match_and_stops_some_others(monkeypatch):
+    monkeypatch.setattr("scripts.matcher_fit.gates.GATE_FORM", {"measure": GATE_FORM["measure"]})
+    weights = shipped_weights()
+    gates, stopped = fit_gates(searches(), weights), 0
+    monkeypatch.undo()
+    for search in searches():
+        own = gated(search, gates)
+        right = [decide(one, weights)[0].outcomes.count("right") for one in (search, own)]
+        assert right[0] == right[1]
+        before, after = (np.isnan(one.evidence["own edge agreement"]) for one in (search, own))
+        stopped += np.count_nonzero(after & ~before)
+    assert stopped > 0
 
 
 def test_the_gradient_is_that_of_the_loss(monkeypatch):

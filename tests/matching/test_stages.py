@@ -15,8 +15,11 @@ from regioncov.matching.default.alignment import align
 from regioncov.matching.default.differences import measure_differences
 from regioncov.matching.default.exact import exact_copies
 from regioncov.matching.default.gauss_newton import gauss_newton
+from regioncov.matching.default.neighbourhoods import dilated, eroded, padded, smoothed
 from regioncov.matching.default.pixels import PixelGrid
 from regioncov.matching.default.scoring import score
+from regioncov.matching.default.screenshots import picture_cues
+from regioncov.matching.default.selection import Outline, is_taken
 from regioncov.matching.default.tile_fit import residuals
 from regioncov.matching.default.vote_kernels import _KERNEL
 from regioncov.matching.default.voting import voter_for
@@ -83,6 +86,39 @@ def test_alignment_measures_the_defocus_and_differences_the_contrast(blur):
     assert np.sqrt(alignment.defocus[0]) == pytest.approx(blur, rel=0.25)
     differences = measure_differences(search, alignment.candidates, alignment.defocus)
     assert differences.gain[0] == pytest.approx(0.5, rel=0.15)
+
+
+@given(seed=st.integers(0, 99), rows=st.integers(1, 9), columns=st.integers(1, 40))
+def test_the_small_filters_are_scipys(seed, rows, columns):
+    maps = np.random.default_rng(seed).normal(size=(2, rows, columns)).astype(np.float32)
+    for ours, name in ((smoothed, "uniform"), (dilated, "maximum"), (eroded, "minimum")):
+        expected = getattr(scipy.ndimage, f"{name}_filter")(maps, 3, axes=(1, 2))
+        np.testing.assert_allclose(ours(maps), expected, atol=1e-6)
+    for edge, mode in ((True, "edge"), (False, "constant")):
+        expected = np.pad(maps, ((0, 0), (0, 2), (3, 1)), mode)
+        np.testing.assert_array_equal(padded(maps, (0, 3), (2, 1), edge=edge), expected)
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_thin_lines_are_strokes_and_rules_until_noise_covers_them(turns):
+    def cues(picture):
+        return picture_cues(MATCHER.begin(rc.Scene(np.rot90(picture, turns)), None, None)[0])
+
+    lines, bands = (np.tile(np.arange(200) % 8 < width, (200, 1)) * 0.8 for width in (1, 4))
+    assert cues(lines) == pytest.approx((1, 1, 1), abs=0.02)
+    assert cues(bands) == pytest.approx((1, 0, 1), abs=0.02)
+    assert cues(lines + np.random.default_rng(0).uniform(0, 0.2, lines.shape)) == (0, 0, 0)
+
+
+def test_a_sure_copy_takes_the_candidates_that_lie_on_it_and_no_others():
+    places = [
+        one_at(175, 110, radians=3),
+        one_at(260, 115),
+        one_at(262, 115),
+        one_at(170, 115, 0.4),
+    ]
+    taken = is_taken(Outline.of(SEARCH.appearance), Candidates.joined(places), one_at(170, 115))
+    assert taken.tolist() == [True, False, False, True]
 
 
 def slow_residuals(template, patch):

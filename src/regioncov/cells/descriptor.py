@@ -21,7 +21,7 @@ from ..runtime.blocks import LANES
 from ..runtime.compiling import inline, kernel, step
 from ..runtime.elementary import inverse_root, log, maximum, minimum
 from ..runtime.fixed_point import LONGEST_DATA, data_pairs
-from ..runtime.lanes import Lanes, View, deinterleave, full, lanes, sqrt, triangle, where
+from ..runtime.lanes import Lanes, View, any_lane, deinterleave, full, lanes, sqrt, triangle, where
 from ..runtime.pool import thread_scratch
 from ..runtime.products import ROWS, SINGLES, row_products
 from ..spd.cholesky import cholesky
@@ -39,6 +39,7 @@ _MOMENTS = 3 * FEATURES + FEATURES * (FEATURES + 1) // 2
 _TILE_BLOCKS, _TILE_COLUMNS = 1280, 62
 _STRIP = 8  # Columns that are summed at once. A tile's rows of blocks are a multiple of this long.
 _RAMP = np.arange(WIDTH, dtype=np.float32)
+_ROUNDING = 1e-6  # Of white: what sampling may leave of a flat area.
 _SPARE = 4 * LANES
 
 CELL_UNIT = 12
@@ -206,6 +207,17 @@ def quantised(projected: Singles) -> QuantisedCells:
 
 
 @step
+def _rows_repeat(pixels: Singles, colours: int, rows: int, columns: int) -> bool:
+    planes, last = lanes(pixels, _STRIP), (rows - 1) * columns - _STRIP
+    for start in range(0, last + _STRIP, _STRIP):
+        k = min(start, last)
+        for plane in range(colours):
+            if any_lane(abs(planes[plane, k + columns] - planes[plane, k]) > _ROUNDING):
+                return False
+    return True
+
+
+@step
 def _features(pixels: Singles, colours: int, rows: int, columns: int) -> None:
     """Turn one plane, or RGB, into the features. The gradient at k is that of k + columns + 1."""
     planes = lanes(pixels, WIDTH)
@@ -357,7 +369,7 @@ def _quantise_row(
 
 @kernel
 def _quantise_all(vectors: Singles, pairs: Array, lengths2: Singles, count: int) -> None:
-    _quantise_row(vectors, count - count, count, pairs, lengths2, count)
+    _quantise_row(vectors, 0, count, pairs, lengths2, count)
 
 
 @kernel
@@ -367,7 +379,7 @@ def _fill_each(
     colours: Singles,
     projection: Singles,
     planes: Ints,
-    out: tuple[Array, Singles, tuple[int, int, int, int]],
+    out: tuple[Array, Singles, tuple[int, ...]],
     sampling: Singles,
     pixels: Singles,
     moments: Singles,
@@ -390,25 +402,26 @@ def _fill_each(
                 stride = _in_whole_strips(columns + 2)
                 part = 2 * top, 2 * left, 2 * rows + 6, 2 * columns + 6
                 sample(buffer, frames[index], colours, part, sampling, pixels)
-                _features(pixels, len(colours), part[2], part[3])
-                _block_moments(pixels, count, rows + 2, columns + 2, triangles[0], moments)
-                _cell_moments(moments, count, rows, stride)
-                for k in range(0, rows * stride, LANES):
+                # In a flat part of a screen, one row of cells does for all.
+                made = 1 if _rows_repeat(pixels, len(colours), part[2], part[3]) else rows
+                _features(pixels, len(colours), 2 * made + 6, part[3])
+                _block_moments(pixels, count, made + 2, columns + 2, triangles[0], moments)
+                _cell_moments(moments, count, made, stride)
+                for k in range(0, made * stride, LANES):
                     _cell_vectors(moments, count, k, triangles)
                     if len(projection):
-                        # A literal 0 would make Numba compile the step a second time.
-                        _project(triangles[2], k - k, projection, vectors, k)
+                        _project(triangles[2], 0, projection, vectors, k)
                     else:
                         for entry in range(len(planes)):
                             lanes(vectors, LANES)[entry, k] = lanes(triangles[2], LANES)[entry]
                 for row in range(rows):
-                    at = (top + row) * width + left
+                    at, k = (top + row) * width + left, row % made * stride
                     first = index * depth * size + at
                     if len(pairs):
                         lengths2 = floats[index * size + at :]
-                        _quantise_row(vectors, row * stride, columns, pairs[first:], lengths2, size)
+                        _quantise_row(vectors, k, columns, pairs[first:], lengths2, size)
                     else:
-                        _copy_row(vectors, row * stride, columns, planes, floats[first:], size)
+                        _copy_row(vectors, k, columns, planes, floats[first:], size)
 
 
 @step

@@ -13,7 +13,7 @@ from ..runtime.arrays import Array, Floats, Ints, Singles, aligned, plain, round
 from ..runtime.compiling import inline, kernel, step
 from ..runtime.elementary import maximum
 from ..runtime.fixed_point import Weights, four_from, four_products
-from ..runtime.lanes import Lanes, View, full, lanes, max_lane, sqrt, to_float, where
+from ..runtime.lanes import Lanes, full, lanes, max_lane, sqrt, to_float, where
 from ..runtime.pool import thread_scratch
 from ..runtime.products import ROWS
 from . import settings
@@ -52,7 +52,7 @@ class FilterBank(NamedTuple):
         halves = np.add.reduceat(cells[-1] * shares, spans[:, :2].ravel()).reshape(-1, 2, ROWS)
         lengths = np.sqrt(halves.cumsum(axis=1) + 1e-12).swapaxes(0, 1)
         units = _LONGEST_TAP / (np.maximum.reduceat(cells[-1] ** 0.5 * shares, spans[:, 0]) + 1e-6)
-        taps = cells[:-1] * (shares * units.repeat(spans[:, 2] - spans[:, 0], axis=0))
+        taps: Array = cells[:-1] * (shares * units.repeat(spans[:, 2] - spans[:, 0], axis=0))
         weights = Weights.rounded(taps.transpose(1, 2, 0))
         biases = np.zeros((len(shares) + 1, ROWS), np.int16)
         biases[1:] = weights.bias.sum(axis=2).cumsum(axis=0)
@@ -96,7 +96,7 @@ def best_correlations(
     wanted = np.ones((groups, shape[0] // 2 + 1, blocks), bool)
     if screened and shape[0] * blocks >= settings.MIN_SCREENED_BLOCKS:
         tops = np.zeros(wanted.shape, np.float32)
-        _screen(source, bank, screened[0].start, shape[0], tops)
+        _screen(source, bank, bounds, screened[0].start, shape[0], tops)
         for kind in screened:
             rank = int(settings.SCREENED_SHARE * tops[kind].size)
             among_best = np.partition(tops[kind], -1 - rank, axis=None)[-1 - rank]
@@ -145,66 +145,71 @@ def _dot_products(
 def _lengths(
     source: _Source, at: int, bank: FilterBank, start: int, end: int, member: int
 ) -> tuple[Lanes, Lanes]:
-    """Those of the cells under one of a group's filters, and under the next but one."""
+    """Those of the cells under two of a group's filters."""
     lengths2 = lanes(source.lengths2, BLOCK)
     first = second = full(lengths2, 1e-6)
     for place in range(start, end):
         values, share = lengths2[at + source.offsets[place]], bank.shares[place]
-        first, second = first + share[member] * values, second + share[member + 2] * values
+        first, second = first + share[member] * values, second + share[member + 1] * values
     return sqrt(first), sqrt(second)
 
 
-@kernel
-def _screen(source: _Source, bank: FilterBank, first_group: int, rows: int, tops: Singles) -> None:
-    """The largest rough correlation of each group in each block of the even rows."""
-    for y in range(0, rows, 2):
-        for block in range(tops.shape[2]):
-            at = y * source.stride + BLOCK * block
-            for group in range(first_group, len(tops)):
-                start, end = bank.spans[group, 0], bank.spans[group, 1]
-                dots, gains = (
-                    _dot_products(source, at, bank, start, end),
-                    bank.gains[0, 4 * group :],
-                )
-                # Each pair of filters is half a turn apart, and so covers about the same cells.
-                lengths = _lengths(source, at, bank, start, end, 0)
-                first = maximum(gains[0] * dots[0], gains[1] * dots[1]) / lengths[0]
-                second = maximum(gains[2] * dots[2], gains[3] * dots[3]) / lengths[1]
-                tops[group, y // 2, block] = max_lane(maximum(first, second))
+@inline
+def _correlations(
+    source: _Source, x: int, y: int, bank: FilterBank, group: int, in_full: int, bounds: Floats
+) -> tuple[Lanes, ...]:
+    """Those of a group's filters with a block, or 0 outside their bounds."""
+    at, start, end = y * source.stride + x, bank.spans[group, 0], bank.spans[group, 1 + in_full]
+    d0, d1, d2, d3 = _dot_products(source, at, bank, start, end)
+    l0, l1 = _lengths(source, at, bank, start, end, 0)
+    l2, l3 = _lengths(source, at, bank, start, end, 2)
+    first, gains = ROWS * group, bank.gains[in_full]
+    return (
+        _within(bounds[first], x, y, gains[first] * d0 / l0),
+        _within(bounds[first + 1], x, y, gains[first + 1] * d1 / l1),
+        _within(bounds[first + 2], x, y, gains[first + 2] * d2 / l2),
+        _within(bounds[first + 3], x, y, gains[first + 3] * d3 / l3),
+    )
 
 
 @inline
-def _compete(value: Lanes, index: int, x: int, limits: Floats, best: View, chosen: View) -> None:
+def _within(limits: Floats, x: int, y: int, values: Lanes) -> Lanes:
+    if not limits[1] <= y <= limits[3]:
+        return full(values, 0.0)
+    if limits[0] <= x <= limits[2] - BLOCK:
+        return values
     column = lanes(_RAMP, BLOCK)[0] + x
-    better = (column >= limits[0]) & (column <= limits[2]) & (value > best[x])
-    best[x], chosen[x] = where(better, value, best[x]), where(better, index, chosen[x])
+    return where((column >= limits[0]) & (column <= limits[2]), values, 0.0)
+
+
+@kernel
+def _screen(
+    source: _Source, bank: FilterBank, bounds: Floats, first_group: int, rows: int, tops: Singles
+) -> None:
+    """The largest rough correlation of each group in each block of the even rows."""
+    for y in range(0, rows, 2):
+        for block in range(tops.shape[2]):
+            for group in range(first_group, len(tops)):
+                a, b, c, d = _correlations(source, BLOCK * block, y, bank, group, 0, bounds)
+                tops[group, y // 2, block] = max_lane(maximum(maximum(a, b), maximum(c, d)))
 
 
 @kernel
 def _correlate_best(
     source: _Source, bank: FilterBank, bounds: Floats, wanted: Array, maps: ScoreMaps
 ) -> None:
+    best, chosen = lanes(maps.scores, BLOCK), lanes(maps.winners, BLOCK)
     for y in range(maps.scores.shape[1]):
         for block in range(wanted.shape[2]):
-            x, at = BLOCK * block, y * source.stride + BLOCK * block
             for group in range(len(wanted)):
                 if not (wanted[group, y // 2, block] or wanted[group, (y + 1) // 2, block]):
                     continue
-                start, end = bank.spans[group, 0], bank.spans[group, 2]
-                dots = _dot_products(source, at, bank, start, end)
-                even = _lengths(source, at, bank, start, end, 0)
-                odd = _lengths(source, at, bank, start, end, 1)
-                for member, length in enumerate((even[0], odd[0], even[1], odd[1])):
-                    index = ROWS * group + member
-                    if bounds[index, 1] <= y <= bounds[index, 3]:
-                        kind, value = (
-                            bank.kinds[index],
-                            bank.gains[1, index] * dots[member] / length,
-                        )
-                        best, chosen = maps.scores[kind, y], maps.winners[kind, y]
-                        _compete(
-                            value, index, x, bounds[index], lanes(best, BLOCK), lanes(chosen, BLOCK)
-                        )
+                x, index = BLOCK * block, ROWS * group
+                for value in _correlations(source, x, y, bank, group, 1, bounds):
+                    kind = bank.kinds[index]
+                    chosen[kind, y, x] = where(value > best[kind, y, x], index, chosen[kind, y, x])
+                    best[kind, y, x] = maximum(value, best[kind, y, x])
+                    index += 1
 
 
 @step

@@ -114,7 +114,7 @@ def _blend_rows(
 
 
 @inline
-def _fours(at: View, starts: tuple[int, ...], skip: int) -> tuple[Lanes, ...]:
+def _fours(at: View, starts: tuple[int, ...], skip: int) -> Lanes:
     """Four neighbouring values for each of eight samples, with a sample in each lane."""
     a, b, c, d, e, f, g, h = starts
     left = at[skip + a], at[skip + b], at[skip + c], at[skip + d]

@@ -74,7 +74,7 @@ class Proposer:
     def heatmap(self) -> Singles:
         """The best correlation of a window centred on each pixel, over the first round's scales."""
         heat = np.zeros((self.scene.height, self.scene.width), np.float32)
-        tiles = [tile for tile, _ in _tiles([self], [self.rounds()[0]])]
+        tiles = [tile for tile, _ in _tiles([self], _levels([self], [self.rounds()[0]]))]
 
         def best(tile: Tile) -> Singles:
             each = tile.correlate(self.scene, screened=False)
@@ -143,8 +143,12 @@ class _Member(NamedTuple):
 
     proposer: int
     scale: float
+    rendering: int
     penalty: float
-    template: Template
+
+
+_Levels = dict[tuple[float, bool], list[_Member]]
+"""By the level's spacing, and whether it is grey."""
 
 
 def find_peaks(
@@ -158,20 +162,23 @@ def find_peaks(
 
     If `screened`, the weaker peaks of rotated templates are left out.
     """
-    tiles, kept = _tiles(proposers, scales), [[Candidates.empty()] for _ in proposers]
+    scene, levels = proposers[0].scene, _levels(proposers, scales)
+    kept, done = [[Candidates.empty()] for _ in proposers], 0
+    total = sum(math.prod(scene.level_shape(spacing)) for spacing, _ in levels)
 
-    def peaks_of(pair: tuple[Tile, Floats]) -> list[Candidates]:
-        peaks = pair[0].peaks(proposers[0].scene, screened=screened)
-        return _by_proposer(peaks, pair[1], len(proposers))
+    def peaks_of(pair: tuple[Tile, Floats]) -> tuple[int, list[Candidates]]:
+        tile, members = pair
+        peaks = _by_proposer(tile.peaks(scene, screened=screened), members, len(proposers))
+        return len(tile.rows) * len(tile.columns), peaks
 
-    work = np.cumsum([len(tile.rows) * len(tile.columns) for tile, _ in tiles]).tolist()
-    for done, peaks in enumerate(imap(peaks_of, tiles), 1):
+    for number, (work, peaks) in enumerate(imap(peaks_of, _tiles(proposers, levels)), 1):
         for parts, own in zip(kept, peaks, strict=True):
             parts.append(own)
-        if done % _TILES_BETWEEN_PRUNINGS == 0:
+        if number % _TILES_BETWEEN_PRUNINGS == 0:
             kept = [_pruned(Candidates.joined(parts)) for parts in kept]
+        done += work
         if progress:
-            progress(work[done - 1], work[-1])
+            progress(done, total)
     return [Candidates.joined(parts) for parts in kept]
 
 
@@ -182,29 +189,32 @@ def _by_proposer(peaks: Floats, members: Floats, count: int) -> list[Candidates]
     return [found] if count == 1 else [found[owner == index] for index in range(count)]
 
 
-def _tiles(proposers: Sequence[Proposer], scales: Sequence[Floats]) -> list[tuple[Tile, Floats]]:
-    """Each tile, and the proposer, scale, rendering and penalty of each of its templates."""
+def _levels(proposers: Sequence[Proposer], scales: Sequence[Floats]) -> _Levels:
     levels = defaultdict(list)
     for index, proposer in enumerate(proposers):
         penalties = settings.OCTAVE_PENALTY * proposer.poses.octaves(scales[index])
         for scale, penalty in zip(scales[index].tolist(), penalties.tolist(), strict=True):
             for rendering in proposer.appearance.rendering_indices():
-                template = proposer.template(rendering, scale)
                 spacing = level_spacing(proposer.appearance, rendering, scale)
-                levels[spacing, proposer.tone.grey].append(_Member(index, scale, penalty, template))
-    tiles = []
+                levels[spacing, proposer.tone.grey].append(
+                    _Member(index, scale, rendering, penalty)
+                )
+    return levels
+
+
+def _tiles(proposers: Sequence[Proposer], levels: _Levels) -> Iterator[tuple[Tile, Floats]]:
+    """Each with its members' columns. A level is prepared while the one before is searched."""
     for (spacing, grey), members in levels.items():
         size = settings.TEMPLATES_AT_ONCE
         sets = [members[first : first + size] for first in range(0, len(members), size)]
-        filters = [_filters(proposers[part[0].proposer], part) for part in sets]
-        table = np.array([(m.proposer, m.scale, m.template.rendering, m.penalty) for m in members])
-        tiles += [(t, table.T) for t in Tile.covering(proposers[0].scene, spacing, grey, filters)]
-    return tiles
+        filters, columns = [_filters(proposers, part) for part in sets], np.array(members).T
+        for tile in Tile.covering(proposers[0].scene, spacing, grey, filters):
+            yield tile, columns
 
 
-def _filters(keeper: Proposer, members: list[_Member]) -> Filters:
-    templates = tuple(member.template for member in members)
-    return keeper.cached(templates, lambda: Filters(templates))
+def _filters(proposers: Sequence[Proposer], members: list[_Member]) -> Filters:
+    templates = tuple(proposers[m.proposer].template(m.rendering, m.scale) for m in members)
+    return proposers[members[0].proposer].cached(templates, lambda: Filters(templates))
 
 
 def _pruned(peaks: Candidates) -> list[Candidates]:

@@ -14,7 +14,9 @@ import numpy as np
 from ..media.pictures import LUMA, Picture
 from ..runtime.arrays import Array, Floats, Ints, Singles, plain, round_up
 from ..runtime.compiling import inline, kernel, step
-from ..runtime.pool import thread_scratch
+from ..runtime.elementary import maximum, minimum
+from ..runtime.lanes import lanes, narrowed, to_float, to_int
+from ..runtime.pool import run_with_helpers, thread_scratch
 from ..runtime.tiling import spans
 from . import settings
 from .homographies import homography
@@ -24,6 +26,7 @@ _WHITE = 4080  # 255 x 16, which leaves room for values 16 times the white.
 _BEFORE, _AFTER = 1, 2  # The reach of a sample's 4 x 4 taps.
 _RIM = _BEFORE + _AFTER
 _BAND = 64
+_FOUR_SINGLES = np.zeros(4, np.float32)
 _UNMIXED, _TO_GREY = np.eye(3), np.array([LUMA] * 3)
 
 WIDTH = 16
@@ -117,13 +120,14 @@ class Pyramid:
         level = self.buffer[start : start + stride * (height + _RIM)].reshape(-1, stride)
         black, white = (tone * self.picture.white for tone in self.tones)
         rows_at_once = round_up(max(_BAND, 2**18 // pixels.shape[1]), 2)
-        two_rows = np.empty((2, self._layout[0, 1]), np.uint16)
 
-        # Not on the pool: its workers may be waiting for the lock that this call holds.
-        for rows in spans(len(pixels), rows_at_once):
+        def convert(rows: range) -> None:
             band = plain(pixels[rows.start : rows.stop], pixels.dtype)
             target, gain = level[_BEFORE + (rows.start >> index) :], _WHITE / (white - black)
+            two_rows = np.empty((2, self._layout[0, 1]), np.uint16)
             _quantize(band, black, gain, self.depth, bool(index), two_rows, target)
+
+        run_with_helpers(convert, spans(len(pixels), rows_at_once))
 
 
 @functools.lru_cache(64)
@@ -172,7 +176,12 @@ def _quantize_row(
 ) -> None:
     """Each layout has a loop of its own, since only constant strides are vectorised."""
     if depth == 4:
-        for x in range(width):
+        first = width - 1 if source.itemsize == 1 else 0
+        for x in range(first):  # A pixel at a time. The next one's red is the spare.
+            values = to_float(lanes(source, 4)[3 * x], lanes(_FOUR_SINGLES, 4))
+            scaled = minimum(maximum((values - black) * gain + 0.5, 0.0), 65535.0)
+            lanes(target, 4)[4 * x] = narrowed(to_int(scaled), lanes(target, 4))
+        for x in range(first, width):
             for channel in range(3):
                 target[4 * x + channel] = _stored(source[3 * x + channel], black, gain)
             target[4 * x + 3] = 0
@@ -194,16 +203,12 @@ def _stored(value: float, black: float, gain: np.float32) -> int:
 def _halve_row(upper: Array, lower: Array, width: int, depth: int, out: Array) -> None:
     if depth == 1:
         for x in range(width):
-            out[x] = _mean_of_four(upper, lower, 2 * x, 2 * x + 1)
-    else:
-        for x in range(width):
-            for k in range(4):
-                out[4 * x + k] = _mean_of_four(upper, lower, 8 * x + k, 8 * x + 4 + k)
-
-
-@inline
-def _mean_of_four(upper: Array, lower: Array, left: int, right: int) -> int:
-    return int(np.uint32(upper[left]) + upper[right] + lower[left] + lower[right] + 2) >> 2
+            out[x] = (2 + upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]) >> 2
+        return
+    above, below, means = lanes(upper, 4), lanes(lower, 4), lanes(out, 4)
+    for k in range(0, 8 * width, 8):
+        total = to_int(above[k]) + to_int(above[k + 4]) + to_int(below[k]) + to_int(below[k + 4])
+        means[k // 2] = narrowed((total + 2) >> 2, means)
 
 
 @kernel

@@ -89,7 +89,7 @@ class Filters:
         self._kinds = np.unique(2 * self.owners + (self.radians != 0), return_inverse=True)[1]
 
         weights = self._stacked([template.weights for template in templates])[every]
-        used = weights.reshape(-1, ROWS, *weights.shape[1:]).any(axis=1)
+        used = weights.reshape(-1, ROWS, *weights.shape[1:]).max(axis=1) > 0
         used[:, self.radius, self.radius : self.radius + 2] = True  # Each half needs a place.
         group, rows, columns = np.nonzero(used)
         # Of a group's places, every other one is screened, and those come first.

@@ -18,7 +18,7 @@ from .options import (
     seed_option,
     threads_option,
 )
-from .terminal import ERROR, Bar, say, show_json, show_table
+from .terminal import ERROR, Bar, counted, say, show_json, show_table
 
 
 @click.command(short_help="Compare methods on labelled cases, or measure a detector.")
@@ -105,7 +105,7 @@ def evaluate(
     say(result.verdict)
     if failed := [run for run in result.runs if run["note"]]:
         say(
-            f"{len(failed)} searches failed and count as misses. "
+            f"{counted(len(failed), 'search', 'searches')} failed, and each counts as a miss. "
             f"The first is on line {failed[0]['line']}: {failed[0]['note']}"
         )
     say(f"The report is {out / 'report.html'}")

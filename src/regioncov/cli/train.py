@@ -10,7 +10,7 @@ import click
 
 from .accuracy import say_notes, show_accuracy
 from .options import METRIC, PATH, given, json_option, overwrite_option, seed_option, threads_option
-from .terminal import ERROR, Bar, Failures, say, show, show_json, show_table
+from .terminal import ERROR, Bar, Failures, counted, say, show, show_json, show_table
 
 if TYPE_CHECKING:
     from ..learn.detector import Detector
@@ -86,7 +86,7 @@ def _train_classifier(
     paths = [path for members in classes.values() for path in members]
     check_outputs([("model", out)], [*paths, *loose], overwrite=overwrite)
     if loose:
-        say(f"{len(loose)} images such as {loose[0]} are in no class's folder, and are left out.")
+        say(f"Left out {counted(len(loose), 'image')} in no class's folder, such as {loose[0]}.")
     model = ImageClassifier(**options)
     descriptors, kept = model.first_descriptors(paths, bar, failures)
     labels = np.repeat(list(classes), [len(members) for members in classes.values()])[kept]
@@ -120,7 +120,8 @@ def _train_detector(data: "BoxSet", out: Path, overwrite: bool, seed: int, as_js
     detector.save(out)
     boxes = sum(map(len, learnt.boxes))
     if not as_json:
-        show(f"Learnt a detector from {boxes} boxes in {len(learnt)} images.")
+        amounts = counted(boxes, "box", "boxes"), counted(len(learnt), "image")
+        show("Learnt a detector from {} in {}.".format(*amounts))
     result, method = _measured(detector, data, split, seed)
     if as_json:
         summary = {"pictures": len(learnt), "boxes": boxes, "classes": detector.classes_.tolist()}

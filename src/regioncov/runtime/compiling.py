@@ -29,7 +29,7 @@ _OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Compiled code is kept on disk where possible."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = _dispatcher(function)
     with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
         dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
@@ -37,13 +37,22 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, _dispatcher(function, no_cpython_wrapper=True))
 
 
 def inline(function: Function) -> Function:
     """Compile a `step` of a few lines, which is merged into its callers."""
-    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, _dispatcher(function, no_cpython_wrapper=True, forceinline=True))
+
+
+def _dispatcher(function: Function, **options: bool) -> Any:
+    """By itself, Numba would compile a function again for each constant that is passed to it."""
+    dispatcher = numba.njit(**options, **_OPTIONS)(function)
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template(
+        tuple(map(numba.types.unliteral, kinds)), named
+    )
+    return dispatcher
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]

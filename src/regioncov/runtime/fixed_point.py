@@ -94,7 +94,7 @@ def _x86_products(builder: Any, data: Any, weights: Any, features: str) -> Any:
     if count > width:
         halves = range(count // 2), range(count // 2, count)
         parts = [[_shuffled(builder, side, side, h) for side in (data, weights)] for h in halves]
-        first, second = (_x86_products(builder, *part, features) for part in parts)
+        first, second = (_x86_products(builder, a, b, features) for a, b in parts)
         return _shuffled(builder, first, second, range(count))
     octets = ir.VectorType(ir.IntType(8), 2 * width)
     kind = ir.FunctionType(data.type, [octets, octets])

@@ -194,6 +194,7 @@ _define([operator.mul, operator.imul], _arithmetic("fmul"))
 _define([operator.truediv, operator.itruediv], _arithmetic("fdiv"))
 _define([operator.and_, operator.iand], lambda builder, a, b: builder.and_(a, b))
 _define([operator.or_, operator.ior], lambda builder, a, b: builder.or_(a, b))
+_define([operator.rshift], lambda builder, a, b: builder.ashr(a, b))
 _define([operator.xor], lambda builder, a, b: builder.xor(a, b))
 _define([operator.lt], _comparison("<"), mask=True)
 _define([operator.le], _comparison("<="), mask=True)
@@ -295,10 +296,21 @@ def to_float(_: Any, value: Any, like: Any) -> Any:
 
 @_intrinsic
 def to_int(_: Any, value: Any) -> Any:
-    """Round towards zero, to int32."""
+    """Convert floats, which are rounded towards zero, or narrow unsigned integers to int32."""
     kind = _LanesType(types.int32, value.width)
-    return kind(value), lambda context, builder, _, args: builder.fptosi(
-        args[0], context.get_value_type(kind)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        convert = builder.fptosi if isinstance(value.dtype, types.Float) else builder.zext
+        return convert(args[0], context.get_value_type(kind))
+
+    return kind(value), lower
+
+
+@_intrinsic
+def narrowed(_: Any, value: Any, like: Any) -> Any:
+    """Keep the low bits of integers, for the type of the view `like`."""
+    return like.item(value, like), lambda context, builder, _, args: builder.trunc(
+        args[0], context.get_value_type(like.item)
     )
 
 
@@ -368,7 +380,7 @@ def transpose_fours(_: Any, upper: Any, lower: Any) -> Any:
             return _shuffle(builder, first, second, order + [lane + 4 for lane in order])
 
         halves = zip(*(cgutils.unpack_tuple(builder, rows) for rows in args), strict=True)
-        a, b, c, d = (_shuffle(builder, *pair, [*range(8)]) for pair in halves)
+        a, b, c, d = (_shuffle(builder, low, high, [*range(8)]) for low, high in halves)
         columns = [
             mixed(mixed(a, b, zipped), mixed(c, d, zipped), half)
             for zipped in ([0, 8, 1, 9], [2, 10, 3, 11])

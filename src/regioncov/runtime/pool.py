@@ -5,7 +5,7 @@ import functools
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -119,6 +119,20 @@ def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
     """An executor keeps its own CPUs busy, so our threads would only crowd them."""
     with threads(1):
         return function(item)
+
+
+def run_with_helpers(function: Callable[[Item], object], items: Sequence[Item]) -> None:
+    """The caller does what no worker has begun, so it may hold a lock that workers wait for."""
+    count = thread_count()
+    if count == 1 or len(items) < 2:
+        deque(map(function, items), maxlen=0)
+        return
+    futures = [_pool(count - 1).submit(function, item) for item in items]
+    for item, future in zip(items[::-1], futures[::-1], strict=True):
+        if future.cancel():
+            function(item)
+        else:
+            future.result()
 
 
 def for_slices(function: Callable[[slice], object], length: int, size: int) -> None:

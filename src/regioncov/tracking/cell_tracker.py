@@ -11,7 +11,7 @@ from .camera import Camera
 from .scoring import Weights, shipped_weights
 from .shared_frame import SharedFrame
 from .sighting import Sighting
-from .target import Look, Target
+from .target import Observation, Target
 
 
 class CellTracker:
@@ -35,19 +35,19 @@ class CellTracker:
             target.advance(camera)
         if len(self.targets) > 1:
             frame.expect(np.array([target.reach for target in self.targets]))
-        looks = [
-            t.look_near(frame, near)
+        seen = [
+            t.observe_near(frame, near)
             for t, near in zip(self.targets, self._neighbours(), strict=True)
         ]
-        followed = self._apart(looks)
-        self._search(frame, looks, followed)
-        behind = self._behind(looks, followed)
-        for index, (target, look) in enumerate(zip(self.targets, looks, strict=True)):
+        followed = self._apart(seen)
+        self._search(frame, seen, followed)
+        behind = self._behind(seen, followed)
+        for index, (target, observation) in enumerate(zip(self.targets, seen, strict=True)):
             if index in followed:
-                target.see(frame, look, behind=index in behind, crowd=len(followed))
+                target.see(frame, observation, behind=index in behind, crowd=len(followed))
             else:
-                hidden = _overlap(target.expected_box, _boxes(looks, followed)) > settings.TOUCHING
-                target.miss(frame, look, hidden=hidden)
+                hidden = _overlap(target.expected_box, _boxes(seen, followed)) > settings.TOUCHING
+                target.miss(frame, observation, hidden=hidden)
         return self.sightings
 
     @property
@@ -69,47 +69,47 @@ class CellTracker:
         np.fill_diagonal(near, False)
         return [[self.targets[k] for k in np.flatnonzero(row)] for row in near]
 
-    def _apart(self, looks: list[Look]) -> list[int]:
+    def _apart(self, seen: list[Observation]) -> list[int]:
         """The targets that are followed. Where two take one object, the weaker scores 0."""
         followed: list[int] = []
-        for index in sorted(range(len(looks)), key=lambda k: -self._right(k, looks[k])):
-            if _overlap(looks[index].box, _boxes(looks, followed)) >= settings.SAME_OBJECT:
-                looks[index] = looks[index]._replace(same=0.0, score=0.0)
-            elif looks[index].same >= settings.THRESHOLD:
+        for index in sorted(range(len(seen)), key=lambda k: -self._right(k, seen[k])):
+            if _overlap(seen[index].box, _boxes(seen, followed)) >= settings.SAME_OBJECT:
+                seen[index] = seen[index]._replace(same=0.0, score=0.0)
+            elif seen[index].same >= settings.THRESHOLD:
                 followed.append(index)
         return followed
 
-    def _right(self, index: int, look: Look) -> float:
-        return look.score * self.targets[index].strength(look)
+    def _right(self, index: int, observation: Observation) -> float:
+        return observation.score * self.targets[index].strength(observation)
 
-    def _behind(self, looks: list[Look], followed: list[int]) -> set[int]:
+    def _behind(self, seen: list[Observation], followed: list[int]) -> set[int]:
         """Of two that overlap, the one that looks less like itself is behind."""
         return {
             index
             for rank, index in enumerate(followed)
-            if _overlap(looks[index].box, _boxes(looks, followed[:rank])) > settings.TOUCHING
+            if _overlap(seen[index].box, _boxes(seen, followed[:rank])) > settings.TOUCHING
         }
 
-    def _search(self, frame: SharedFrame, looks: list[Look], followed: list[int]) -> None:
+    def _search(self, frame: SharedFrame, seen: list[Observation], followed: list[int]) -> None:
         """Search for one lost target, the one that has waited longest; not for one that another
         is hiding. A better look replaces its own."""
-        for index in sorted(range(len(looks)), key=lambda k: self.targets[k].searched):
+        for index in sorted(range(len(seen)), key=lambda k: self.targets[k].searched):
             target = self.targets[index]
-            if looks[index].score >= settings.THRESHOLD or not target.is_due_a_search:
+            if seen[index].score >= settings.THRESHOLD or not target.is_due_a_search:
                 continue
-            taken = _boxes(looks, [other for other in followed if other != index])
+            taken = _boxes(seen, [other for other in followed if other != index])
             if _overlap(target.expected_box, taken) >= settings.TOUCHING:
                 continue
-            far = target.look_far(frame, taken)
-            better = far and far.same >= settings.CONVINCING and far.score > looks[index].score
+            far = target.observe_far(frame, taken)
+            better = far and far.same >= settings.CONVINCING and far.score > seen[index].score
             if far and better and _overlap(far.box, taken) < settings.TOUCHING:
-                looks[index] = far
+                seen[index] = far
                 followed += [index] * (index not in followed)
             return
 
 
-def _boxes(looks: list[Look], chosen: list[int]) -> Floats:
-    return np.array([looks[index].box for index in chosen]).reshape(-1, 4)
+def _boxes(seen: list[Observation], chosen: list[int]) -> Floats:
+    return np.array([seen[index].box for index in chosen]).reshape(-1, 4)
 
 
 def _overlap(box: Floats, others: Floats) -> float:

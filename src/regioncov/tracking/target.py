@@ -27,7 +27,7 @@ _LEAST_PULL = 0.3  # Of the usual change of speed, that a doubtful look still ma
 _SURE = 0.95  # The score of a view that is kept for searching.
 
 
-class Look(NamedTuple):
+class Observation(NamedTuple):
     """The best place near a pose."""
 
     same: float
@@ -106,7 +106,7 @@ class Target:
         density: Array = (1 + distances2 / (4 * variance)) ** -3 / variance
         return density
 
-    def look_near(self, frame: SharedFrame, others: Sequence["Target"] = ()) -> Look:
+    def observe_near(self, frame: SharedFrame, others: Sequence["Target"] = ()) -> Observation:
         """Look where it should be, but hardly where one of the `others` is likelier."""
         prior: Array | float = 1.0
         if others:
@@ -115,65 +115,69 @@ class Target:
             prior = np.minimum(2 * own / (own + sum(other.claim(x, y) for other in others)), 1)
             if iou(self.expected_box, [o.expected_box for o in others]).max() > settings.TOUCHING:
                 prior *= np.minimum(settings.LEEWAY * own / own.max(), 1)
-        return self._look(frame, self.pose, RETURNING if self.missed else FOLLOWING, prior)
+        return self._observe(frame, self.pose, RETURNING if self.missed else FOLLOWING, prior)
 
-    def look_far(self, frame: SharedFrame, taken: Floats) -> Look | None:
+    def observe_far(self, frame: SharedFrame, taken: Floats) -> Observation | None:
         """Let `find` propose places, for the follower to confirm. `taken` are others' boxes."""
         self.searched = self.age
         proposals = self._search.proposals(frame, self.pose, self.expected_box)
         free = [
             p for p in proposals if not (iou(self._box_at(p), taken) > settings.SAME_OBJECT).any()
         ]
-        looks = [self._look(frame, pose, RETURNING) for pose in free]
-        if not looks or (best := max(looks, key=_same)).same < settings.HOPELESS:
+        observations = [self._observe(frame, pose, RETURNING) for pose in free]
+        if not observations or (best := max(observations, key=_same)).same < settings.HOPELESS:
             return None
         # On new ground, a proposal often covers only the inside of the target.
         sized = (best.peak.pose, best.peak.pose._replace(spacing=self.pose.spacing))
         poses = (self._follower.adjust(best.window.place, pose) for pose in sized)
-        return max((self._look(frame, pose, RETURNING) for pose in poses), key=_same)
+        return max((self._observe(frame, pose, RETURNING) for pose in poses), key=_same)
 
-    def strength(self, look: Look) -> float:
+    def strength(self, observation: Observation) -> float:
         """The filter's response, over its usual one."""
-        return float(look.peak.cues[0]) / max(float(self._history.usual[0]), 1e-3)
+        return float(observation.peak.cues[0]) / max(float(self._history.usual[0]), 1e-3)
 
-    def see(self, frame: SharedFrame, look: Look, *, behind: bool, crowd: int) -> None:
+    def see(
+        self, frame: SharedFrame, observation: Observation, *, behind: bool, crowd: int
+    ) -> None:
         """Take a look for the target. It may be `behind` another of the `crowd` of targets."""
-        pose, in_view = look.peak.pose, look.evidence["in view"]
+        pose, in_view = observation.peak.pose, observation.evidence["in view"]
         cut = behind or in_view < settings.WHOLE_IN_VIEW
-        is_weak = look.same < settings.CONVINCING or (cut and self.strength(look) < settings.WEAK)
-        trust = 0.0 if is_weak else look.same**4 * look.score
+        is_weak = observation.same < settings.CONVINCING or (
+            cut and self.strength(observation) < settings.WEAK
+        )
+        trust = 0.0 if is_weak else observation.same**4 * observation.score
         if behind and not trust:  # What shows of it says less of its place than its course does.
             pose = self.pose.moved(*(_LEAST_PULL * np.subtract(pose[:2], self.pose[:2])).tolist())
         step = np.subtract(pose[:2], self._before[:2])
-        if look.evidence["jump"] >= 1 and not self.sighting.found:
+        if observation.evidence["jump"] >= 1 and not self.sighting.found:
             self._motion.stop()
         elif not self.missed:
             self._motion.observe(step, self.side, max(trust, _LEAST_PULL))
         speed = min(math.dist(step, self._camera) / self.side, 1)
-        self._history.add_looks(look.window, look.peak, look.patch, trust)
-        self._history.add_step(speed, 1 - look.same)
+        self._history.add_looks(observation.window, observation.peak, observation.patch, trust)
+        self._history.add_step(speed, 1 - observation.same)
         pace = min(math.ceil(crowd / settings.MOST_REFINED), settings.RAREST_REFINING)
         self.pose = self._kept_in_frame(pose)
         if trust and self.age % pace == 0:
-            self._refine(look)
-        self._report(look.score, self.expected_box)
+            self._refine(observation)
+        self._report(observation.score, self.expected_box)
         self.missed, self._stranger = 0, None
         self._unlearnt += 1
         interval = min(max(crowd, settings.LEARN_EVERY), settings.RAREST_LESSONS)
         if trust and (self._unlearnt >= interval or self.age < settings.EARLY_FRAMES):
-            self._learn(look.window, trust * min(self._unlearnt, interval))
-            if look.score > _SURE and self.strength(look) >= 1 and not cut:
+            self._learn(observation.window, trust * min(self._unlearnt, interval))
+            if observation.score > _SURE and self.strength(observation) >= 1 and not cut:
                 self._search.remember(frame.picture, self._box_at(self.pose), self.pose)
 
-    def miss(self, frame: SharedFrame, look: Look, *, hidden: bool) -> None:
+    def miss(self, frame: SharedFrame, observation: Observation, *, hidden: bool) -> None:
         if self._is_leaving():
             self._stranger = self._best_stranger(frame)
-        self._report(look.score, look.box)
+        self._report(observation.score, observation.box)
         self.missed += 1
         if not hidden:
             self._motion.coast()
-        if look.same > settings.HOPELESS and not hidden:
-            self.pose = self._kept_in_frame(look.peak.pose)
+        if observation.same > settings.HOPELESS and not hidden:
+            self.pose = self._kept_in_frame(observation.peak.pose)
 
     def _report(self, score: float, box: Floats) -> None:
         found = score >= settings.THRESHOLD
@@ -182,9 +186,9 @@ class Target:
             self._last_found = self.age
             self._search.restart()
 
-    def _look(
+    def _observe(
         self, frame: SharedFrame, near: Pose, question: str, prior: Array | float = 1.0
-    ) -> Look:
+    ) -> Observation:
         window = self._follower.window(frame.around(self._follower.reach(near)), near)
         early = self.age <= settings.GROUND_FRAMES
         response = self._follower.without_ground(window, self._panned) if early else None
@@ -203,17 +207,19 @@ class Target:
         possible = possible and not self._is_noise(peak)
         same = self._chance(question, evidence, box) if possible else 0.0
         score = same * self._chance(ORIGINAL, evidence, box)
-        return Look(same, score, box, evidence, window, peak, patch)
+        return Observation(same, score, box, evidence, window, peak, patch)
 
     def _chance(self, question: str, evidence: Evidence, box: Floats) -> float:
         return chance(evidence, self._weights[question])
 
-    def _refine(self, look: Look) -> None:
-        adjusted = self._follower.adjust(look.window.place, self.pose)
+    def _refine(self, observation: Observation) -> None:
+        adjusted = self._follower.adjust(observation.window.place, self.pose)
         self._spin += settings.SPIN_GAIN * (adjusted.radians - self.pose.radians)
         self.pose = self._kept_in_frame(adjusted)
         usual = float(self._history.usual[0])
-        self._outline.measure(look.window, self.pose, self._box_at(self.pose), usual, self.age)
+        self._outline.measure(
+            observation.window, self.pose, self._box_at(self.pose), usual, self.age
+        )
         self._outline.weigh(self._weights[OUTLINE])
 
     def _learn(self, window: Window, frames: float) -> None:
@@ -233,7 +239,9 @@ class Target:
     def _best_stranger(self, frame: SharedFrame) -> float:
         poses = self._search.everywhere(frame, self.pose)
         others = (pose for pose in poses if math.dist(pose[:2], self.pose[:2]) > self.side)
-        return max((float(self._look(frame, p, RETURNING).peak.cues[0]) for p in others), default=0)
+        return max(
+            (float(self._observe(frame, p, RETURNING).peak.cues[0]) for p in others), default=0
+        )
 
     def _is_noise(self, peak: Peak) -> bool:
         """A faint peak among equals, in other colours. To follow it would be to learn a cover."""
@@ -277,5 +285,5 @@ class Target:
         )
 
 
-def _same(look: Look) -> float:
-    return look.same
+def _same(observation: Observation) -> float:
+    return observation.same

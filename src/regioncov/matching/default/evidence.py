@@ -42,7 +42,11 @@ def tabulate(search: Search, finalists: Finalists) -> Evidence:
         | _differences(finalists.differences)
         | _views(search, finalists)
     )
-    ones = np.ones(len(finalists))
+    return as_columns(columns, len(finalists))
+
+
+def as_columns(columns: dict[str, Any], count: int) -> Evidence:
+    ones = np.ones(count)
     return {
         name: values if np.ndim(values) == 2 else (ones * values)[:, None]
         for name, values in columns.items()
@@ -51,6 +55,12 @@ def tabulate(search: Search, finalists: Finalists) -> Evidence:
 
 def describe_setting(search: Search) -> dict[str, Any]:
     """The same for every candidate."""
+    if (setting := search.cache.get(describe_setting)) is None:
+        setting = search.cache[describe_setting] = _setting(search)
+    return setting
+
+
+def _setting(search: Search) -> dict[str, Any]:
     appearance, picture, example = search.appearance, picture_cues(search), example_cues(search)
     size, two_tone = (
         np.log(np.clip(appearance.side, 24, 160) / 64),

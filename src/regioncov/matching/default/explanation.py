@@ -13,7 +13,7 @@ from .comparison import compare
 from .evidence import Finalists, tabulate
 from .scoring import score, shipped_weights
 from .search import Search
-from .selection import as_matches, is_firm
+from .selection import as_matches, is_rigid
 
 _MARK = np.array([1.0, 0.1, 0.1], np.float32)
 _LONGEST_SIDE = 600
@@ -72,7 +72,7 @@ def _cause(search: Search, finalists: Finalists, row: int) -> str:
     """Why it is accepted or refused at the default threshold."""
     scores = score(tabulate(search, finalists), shipped_weights())
     if scores.total[row] >= settings.THRESHOLD:
-        if scores.is_copy[row] or is_firm(finalists)[row]:
+        if scores.is_copy[row] or is_rigid(finalists)[row]:
             return "its pixels agree with the example's"
         return "it looks like another view of the example"
     is_screen = scores.screen[row] > settings.THRESHOLD

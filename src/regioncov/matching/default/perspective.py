@@ -25,18 +25,20 @@ _STARTS = np.outer([0, *(settings.START_STRETCH * _DIRECTIONS)], [1, -1j, 0, 0])
 def with_slants(
     search: Search, voted: Candidates, alignment: Alignment, is_tried: Array | bool
 ) -> Alignment:
-    """Refine each firm alignment, and start afresh for any other that `is_tried`."""
+    """Refine each rigid alignment, and start afresh for any other that `is_tried`."""
     if search.poses.scales is not None or search.poses.radians is not None:
         return alignment
     edges = np.nan_to_num(alignment.agreement.edges)
     large = search.side(voted) >= settings.MIN_SLANTED_SIDE
-    firm = np.flatnonzero(large & (edges > settings.FIRM_EDGES) & (edges < settings.PERFECT_EDGES))
-    loose = np.flatnonzero(large & is_tried & (edges <= settings.FIRM_EDGES))
+    rigid = np.flatnonzero(
+        large & (edges > settings.RIGID_EDGES) & (edges < settings.PERFECT_EDGES)
+    )
+    loose = np.flatnonzero(large & is_tried & (edges <= settings.RIGID_EDGES))
     model, least = STRETCH if search.on_screen else HOMOGRAPHY, settings.MIN_SLANTED_EDGES
-    rows, parts = np.concatenate([firm, loose]), []
-    if len(firm):
+    rows, parts = np.concatenate([rigid, loose]), []
+    if len(rigid):
         parts.append(
-            align(search, alignment.candidates[firm], least, model, alignment.defocus[firm])
+            align(search, alignment.candidates[rigid], least, model, alignment.defocus[rigid])
         )
     if len(loose):
         parts.append(align(search, _roughly_stretched(search, voted[loose]), least, model))

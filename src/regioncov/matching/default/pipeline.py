@@ -24,9 +24,9 @@ from .context import Context
 from .evidence import describe_setting
 from .exact import exact_candidates
 from .explanation import Explanation, explain
-from .inquiry import Inquiry
 from .scoring import SCREEN, probability, shipped_weights
 from .search import Search
+from .verifier import Verifier
 
 
 class DefaultMatcher:
@@ -55,39 +55,41 @@ class DefaultMatcher:
         threshold: float,
         progress: Progress | None,
     ) -> Matches:
-        inquiries = self._inquiries(self.begin(picture, scales, angles), limit, threshold, progress)
+        verifiers = self._verifiers(self.begin(picture, scales, angles), limit, threshold, progress)
         stage(progress, 0, 1)(1, 1)
-        return self._winners(inquiries, threshold, limit)
+        return self._winners(verifiers, threshold, limit)
 
-    def _inquiries(
+    def _verifiers(
         self, searches: list[Search], limit: int | None, threshold: float, progress: Progress | None
-    ) -> list[Inquiry]:
+    ) -> list[Verifier]:
         weights = shipped_weights()
-        inquiries = [
-            Inquiry(search, context, limit, weights, exact_candidates(search, limit), threshold)
+        verifiers = [
+            Verifier(search, context, limit, weights, exact_candidates(search, limit), threshold)
             for search, context in zip(searches, self.contexts, strict=True)
         ]
         claims = Claims.empty()
-        has_exact = any(len(inquiry.exact) for inquiry in inquiries)
+        has_exact = any(len(verifier.exact) for verifier in verifiers)
         if has_exact and threshold > settings.MAX_INEXACT_SCORE:
-            return inquiries
+            return verifiers
         shares = [(0, 1)] if searches[0].poses.scales is not None else [(0, 0.7), (0.7, 1)]
         for number, share in enumerate(shares):
-            if limit is not None and self._has_enough(inquiries, limit):
+            if limit is not None and self._has_enough(verifiers, limit):
                 break
-            for inquiry in inquiries if number == 0 else []:  # An exact copy has no need of this.
-                inquiry.search = replace(inquiry.search, on_screen=_is_screen(inquiry.search))
-            claims = examine_round(inquiries, number, claims, stage(progress, *share))
-        return inquiries
+            for verifier in verifiers if number == 0 else []:  # An exact copy has no need of this.
+                verifier.search = replace(verifier.search, on_screen=_is_screen(verifier.search))
+            claims = examine_round(verifiers, number, claims, stage(progress, *share))
+        return verifiers
 
-    def _has_enough(self, inquiries: list[Inquiry], limit: int) -> bool:
-        if len(inquiries) == 1:
-            return inquiries[0].has_enough()
-        return len(self._winners(inquiries, inquiries[0].sure_score, limit)) == limit
+    def _has_enough(self, verifiers: list[Verifier], limit: int) -> bool:
+        if len(verifiers) == 1:
+            return verifiers[0].has_enough()
+        return len(self._winners(verifiers, verifiers[0].sure_score, limit)) == limit
 
-    def _winners(self, inquiries: list[Inquiry], least: float, limit: int | None) -> Matches:
-        pairs = zip(inquiries, self.examples, strict=True)
-        return winners([inquiry.entries(example.label, least) for inquiry, example in pairs], limit)
+    def _winners(self, verifiers: list[Verifier], least: float, limit: int | None) -> Matches:
+        pairs = zip(verifiers, self.examples, strict=True)
+        return winners(
+            [verifier.entries(example.label, least) for verifier, example in pairs], limit
+        )
 
     def heatmap(self, picture: Picture, scales: Floats | None, angles: Floats | None) -> Singles:
         searches = self.begin(picture, scales, angles)
@@ -103,33 +105,33 @@ class DefaultMatcher:
         origin: Floats,
     ) -> Explanation:
         searches = self.begin(picture, scales, angles)
-        inquiries = self._inquiries(searches, 1, min(threshold, settings.MAX_INEXACT_SCORE), None)
-        if not self._winners(inquiries, threshold, 1) and any(i.upright_copies for i in inquiries):
-            inquiries = self._inquiries(searches, 1, 0, None)  # A rotated one may be what is meant.
-        best = max(inquiries, key=lambda one: np.fmax.reduce(one.scored().poses.score, initial=-1))
+        verifiers = self._verifiers(searches, 1, min(threshold, settings.MAX_INEXACT_SCORE), None)
+        if not self._winners(verifiers, threshold, 1) and any(i.upright_copies for i in verifiers):
+            verifiers = self._verifiers(searches, 1, 0, None)  # A rotated one may be what is meant.
+        best = max(verifiers, key=lambda one: np.fmax.reduce(one.scored().poses.score, initial=-1))
         found = best.scored()
         row = best.best(found, 0)
         return explain(best.search, best.placed(found[row]), best.finalists, row, threshold, origin)
 
 
 def examine_round(
-    inquiries: list[Inquiry], number: int, claims: Claims, progress: Progress | None = None
+    verifiers: list[Verifier], number: int, claims: Claims, progress: Progress | None = None
 ) -> Claims:
     """Search the usual scales, or the further ones, in one pass. Give the claims made so far."""
-    proposers = [inquiry.proposer for inquiry in inquiries]
+    proposers = [verifier.proposer for verifier in verifiers]
     scales, report = [proposer.rounds()[number] for proposer in proposers], stage(progress, 0, 0.8)
-    if len(inquiries) == 1:
-        peaks = [inquiries[0].look_for_clear_copies(scales[0], report)]
+    if len(verifiers) == 1:
+        peaks = [verifiers[0].look_for_clear_copies(scales[0], report)]
     else:
         peaks = find_peaks(proposers, scales, report)
     # An image has no more objects for there being more examples, so each needs fewer tries.
-    effort = len(inquiries) ** -0.5 * (settings.FURTHER_EFFORT if number else 1)
-    work = list(zip(inquiries, peaks, strict=True))
+    effort = len(verifiers) ** -0.5 * (settings.FURTHER_EFFORT if number else 1)
+    work = list(zip(verifiers, peaks, strict=True))
     voted = list(imap(lambda pair: pair[0].begin_round(pair[1], effort), work))
-    if len(inquiries) > 1:
-        made = map(Claims.of, (inquiry.search for inquiry in inquiries), voted)
+    if len(verifiers) > 1:
+        made = map(Claims.of, (verifier.search for verifier in verifiers), voted)
         claims = Claims.joined([claims, *made])
-    deque(imap(lambda inquiry: inquiry.finish_round(claims), inquiries), maxlen=0)
+    deque(imap(lambda verifier: verifier.finish_round(claims), verifiers), maxlen=0)
     return claims
 
 

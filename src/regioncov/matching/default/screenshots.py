@@ -59,13 +59,13 @@ def _count_blocks(blocks: Singles, least_range: float, counts: Floats) -> None:
             low, high = min(low, value), max(high, value)
         if high - low <= least_range:
             continue
-        contrast = high - low
+        contrast, rows, columns = high - low, block[:, ::1], block.T[:, ::1]  # Of one type.
         is_clean = _calm_share(block, CALM_STEP * contrast) > CALM_SHARE
-        strokes = _count_strokes(block, contrast) + _count_strokes(block.T, contrast)
+        strokes = _count_strokes(rows, contrast) + _count_strokes(columns, contrast)
         counts[0] += 1
         counts[1] += _calm_share(block, 0.0) > CALM_SHARE
         counts[2] += is_clean and strokes > _MIN_STROKES
-        counts[3] += is_clean and (_is_ruled(block, contrast) or _is_ruled(block.T, contrast))
+        counts[3] += is_clean and (_is_ruled(rows, contrast) or _is_ruled(columns, contrast))
         if counts[0] == MAX_EDGE_BLOCKS:
             return
 

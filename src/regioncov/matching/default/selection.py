@@ -50,15 +50,15 @@ class Outline(NamedTuple):
         return outline
 
 
-def is_firm(finalists: Finalists) -> Array:
+def is_rigid(finalists: Finalists) -> Array:
     alignment = finalists.alignment
-    return (alignment.agreement.edges > settings.FIRM_EDGES) | alignment.candidates.is_slanted
+    return (alignment.agreement.edges > settings.RIGID_EDGES) | alignment.candidates.is_slanted
 
 
 def view_poses(finalists: Finalists) -> Candidates:
     """Where the pixels agree well, their pose is the better one even for a changed view."""
-    poses, firm = finalists.views.votes.candidates.copy(), is_firm(finalists)
-    poses[firm] = finalists.alignment.candidates[firm]
+    poses, rigid = finalists.views.votes.candidates.copy(), is_rigid(finalists)
+    poses[rigid] = finalists.alignment.candidates[rigid]
     return poses
 
 
@@ -72,7 +72,7 @@ def with_poses(finalists: Finalists, scores: Scores) -> Scored:
     poses, is_copy = view_poses(finalists), scores.is_copy
     poses[is_copy] = finalists.alignment.candidates[is_copy]
     total = np.where(np.isnan(poses.x), np.nan, settings.MAX_INEXACT_SCORE * scores.total)
-    is_aligned = is_copy | is_firm(finalists)
+    is_aligned = is_copy | is_rigid(finalists)
     may_cross = is_aligned & (np.minimum(scores.as_copy, total) >= settings.THRESHOLD)
     return Scored(
         replace(poses, score=total), is_aligned, may_cross, finalists.alignment.agreement.edges
@@ -86,11 +86,14 @@ def fits(search: Search, found: Scored) -> Floats:
     return np.where(found.may_cross, 1 + rigid, found.poses.score)
 
 
+def best_first(found: Scored, least: float) -> Ints:
+    order = np.flatnonzero(found.poses.score >= least)
+    return order[np.argsort(-found.poses.score[order], kind="stable")]
+
+
 def distinct_objects(outline: Outline, found: Scored, least: float, limit: int | None) -> Ints:
     """The indices of the best candidate for each object that scores at least `least`."""
-    poses = found.poses
-    order = np.flatnonzero(poses.score >= least)
-    order = order[np.argsort(-poses.score[order], kind="stable")]
+    poses, order = found.poses, best_first(found, least)
     if limit == 1 or len(order) < 2:
         return order[:1]
     rigid = found.may_cross[order]
@@ -99,6 +102,16 @@ def distinct_objects(outline: Outline, found: Scored, least: float, limit: int |
     kept = np.union1d(np.flatnonzero(rigid)[own], np.flatnonzero(~rigid))
     order, corners = order[kept], poses[order[kept]].corners(outline.tight_size)
     return order[suppress(corners, limit, overlap=settings.MAX_OVERLAP, exempt=rigid[kept])]
+
+
+def is_taken(outline: Outline, candidates: Candidates, copies: Candidates) -> Array:
+    """Which candidates one of some sure copies would suppress, whatever they scored."""
+    corners = Candidates.joined([copies, candidates]).corners(outline.size)
+    sides = 1 + (np.arange(len(corners)) >= len(copies))
+    kept = suppress(
+        corners, overlap=settings.MAX_CROSSING, footprint=outline.footprint, exempt=sides
+    )
+    return ~np.isin(len(copies) + np.arange(len(candidates)), kept)
 
 
 def _footprint(appearance: Appearance) -> Footprint:

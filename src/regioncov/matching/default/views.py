@@ -18,9 +18,9 @@ class Views(Table):
     colours: Colours
 
 
-def examine_views(search: Search, candidates: Candidates) -> Views:
+def examine_views(search: Search, candidates: Candidates, *, resized: bool) -> Views:
     views = _looked_at(search, candidates)
-    if search.poses.scales is None:
+    if resized and search.poses.scales is None:
         _resize_best(search, views)
     return replace(views, colours=window_colours(search, views.votes.candidates))
 

@@ -50,7 +50,7 @@ class FlatTemplate(NamedTuple):
         return cls(planes[:-1], planes[-1], flat_shares, 1 / (unit * CELL_UNIT))
 
 
-class Entries(NamedTuple):
+class Codewords(NamedTuple):
     """Cells to choose the nearest among. Their number is a multiple of four."""
 
     doubled: Array
@@ -62,7 +62,7 @@ class Entries(NamedTuple):
     """From that unit to 1."""
 
     @classmethod
-    def of(cls, cells: Singles) -> "Entries":
+    def of(cls, cells: Singles) -> "Codewords":
         """From (entries + 1, n) whitened cells."""
         unit = LONGEST_WEIGHTS / max(float(cells[-1].max()) ** 0.5, 1)
         weights = Weights.rounded(unit * cells[:-1].T)
@@ -74,7 +74,7 @@ class Entries(NamedTuple):
 class Codebook(NamedTuple):
     """The example's cells that may be voted for."""
 
-    entries: Entries
+    codewords: Codewords
     places: Ints
     shares: Singles
     commonness: Singles
@@ -82,14 +82,14 @@ class Codebook(NamedTuple):
 
 def correlations(patches: QuantisedCells, template: FlatTemplate, out: Singles) -> None:
     """Fill (n, shifts, shifts) maps. `shifts` is a multiple of three."""
-    _correlate(*patches, *template, out)
+    _correlate(patches, template, out)
 
 
-def nearest_entries(cells: QuantisedCells, entries: Entries) -> Array:
+def nearest_codewords(cells: QuantisedCells, codewords: Codewords) -> Array:
     """For the first map of `cells`."""
     count = cells.shape[2] * cells.shape[3]
     choices = np.empty((2, count + _WIDTH), np.int16)
-    _choose(cells.pairs, count, entries.doubled, entries.starts, choices)
+    _choose(cells.pairs, count, codewords.doubled, codewords.starts, choices)
     return choices[0, :count]
 
 
@@ -101,14 +101,14 @@ def add_votes(patches: QuantisedCells, codebook: Codebook, share: float, out: Si
         np.empty(len(codebook.shares), np.float32),
         np.empty((shifts + 2 * _REACH, shifts + _KERNEL_WIDTH), np.float32),
     )
-    softening = np.float32(share * codebook.entries.gain) * _KERNEL
+    softening = np.float32(share * codebook.codewords.gain) * _KERNEL
     per_vote = settings.COMMONNESS_PER_VOTE
-    _vote(*patches, *codebook.entries[:3], *codebook[1:], per_vote, softening, scratch, out)
+    _vote(patches, codebook, per_vote, softening, scratch, out)
 
 
 @kernel
 def _choose(pairs: Array, count: int, doubled: Array, starts: Array, choices: Array) -> None:
-    """For each of `count` cells: the nearest entry, and its sum."""
+    """For each of `count` cells: the nearest codeword, and its sum."""
     data, chosen = lanes(pairs, _WIDTH), lanes(choices, _WIDTH)
     for k in range(0, count, _WIDTH):
         best, index = full(data, -(2**15)), full(data, 0)
@@ -121,17 +121,11 @@ def _choose(pairs: Array, count: int, doubled: Array, starts: Array, choices: Ar
 
 
 @kernel
-def _correlate(
-    pairs: Array,
-    lengths2: Singles,
-    shape: tuple[int, int, int, int],
-    template: Array,
-    bias: Array,
-    shares: Singles,
-    gain: float,
-    out: Singles,
-) -> None:
-    count, planes, rows, columns = shape
+def _correlate(patches: QuantisedCells, flat: FlatTemplate, out: Singles) -> None:
+    (pairs, lengths2, (count, planes, rows, columns)), (template, bias, shares, gain) = (
+        patches,
+        flat,
+    )
     data, squares, size = lanes(pairs, _WIDTH), lanes(lengths2, _WIDTH), rows * columns
     for index in range(count):
         for y in range(0, out.shape[1], 3):  # Three rows of shifts share each load of the template.
@@ -162,22 +156,16 @@ def _length(lengths2: Singles, shares: Singles) -> float:
 
 @kernel
 def _vote(
-    pairs: Array,
-    lengths2: Singles,
-    shape: tuple[int, int, int, int],
-    doubled: Array,
-    starts: Array,
-    halves: Array,
-    places: Ints,
-    shares: Singles,
-    commonness: Singles,
+    patches: QuantisedCells,
+    codebook: Codebook,
     per_vote: float,
     softening: Singles,
     scratch: tuple[Array, Singles, Singles],
     out: Singles,
 ) -> None:
-    (count, planes, rows, columns), (choices, nearby, accumulator) = shape, scratch
-    size = rows * columns
+    pairs, lengths2, (count, planes, rows, columns) = patches
+    (doubled, starts, halves, _), places, shares, commonness = codebook
+    (choices, nearby, accumulator), size = scratch, rows * columns
     for index in range(count):
         _choose(pairs[index * planes * size :], size, doubled, starts, choices)
         accumulator[:], nearby[:] = 0, 0

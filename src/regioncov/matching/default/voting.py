@@ -21,11 +21,11 @@ from . import settings
 from .search import Search
 from .vote_kernels import (
     Codebook,
-    Entries,
+    Codewords,
     FlatTemplate,
     add_votes,
     correlations,
-    nearest_entries,
+    nearest_codewords,
 )
 
 _BATCH = 12
@@ -51,7 +51,7 @@ class Voter:
         self.blur = float(max(blur_at(self.spacing), blur_at(self.spacing * scale) / scale))
         columns, rows = np.maximum(np.rint((size / self.spacing - CELL) / STRIDE) + 1, 1)
         self.shape = int(rows), int(columns)
-        self.statistics = scene.statistics(self.spacing * scale, tone.grey, per_octave=2)
+        self.statistics = scene.statistics(self.spacing * scale, tone.grey, per_octave=1)
         raw, weights = (
             part[0]
             for part in appearance.cells(
@@ -86,13 +86,13 @@ class Voter:
         used = np.flatnonzero(weights)
         padded = np.resize(used, round_up(len(used), ROWS))  # A repeat never beats its original.
         cells = cell_map.reshape(len(cell_map), -1)[:, padded]
-        entries = Entries.of(cells)
-        nearest = nearest_entries(self.statistics.whitened, entries)
+        codewords = Codewords.of(cells)
+        nearest = nearest_codewords(self.statistics.whitened, codewords)
         counts = np.bincount(nearest, minlength=len(padded))
         commonness = counts / len(nearest) * len(used) + settings.MIN_COMMONNESS
         shares = weights.ravel()[padded] / (weights.sum() * np.sqrt(cells[-1]))
         places = np.column_stack(np.divmod(padded, self.shape[1]))
-        return Codebook(entries, places, shares, commonness.astype(np.float32))
+        return Codebook(codewords, places, shares, commonness.astype(np.float32))
 
     def patches(self, candidates: Candidates) -> Singles:
         """The image's whitened cells under each candidate."""

@@ -1,4 +1,4 @@
-"""What is measured of each guess at the object's box. `weights.json` says what each is worth."""
+"""What is measured of each candidate box. `weights.json` says what each is worth."""
 
 from typing import NamedTuple
 
@@ -7,37 +7,39 @@ import numpy as np
 from ...runtime.arrays import Array, Floats, Singles
 from . import settings
 from .network import Network
-from .proposals import Place, Survey
-from .refinement import Look
+from .proposals import Place, SimilarityMap
+from .refinement import CloseUp
 from .tokens import mostly
 
 Evidence = dict[str, float]
 
 
-class Guess(NamedTuple):
+class Candidate(NamedTuple):
     box: Floats
     evidence: Evidence
 
 
-def guesses_at(network: Network, survey: Survey, place: Place) -> list[Guess]:
-    look, guesses = Look.at(network, survey, place), []
-    for box, is_window in look.boxes():
-        inside = mostly(look.tokens.coverage(box))
-        shown = inside & (look.heat >= np.quantile(look.heat[inside], settings.GROUND_SHARE))
+def candidates_at(network: Network, similarity: SimilarityMap, place: Place) -> list[Candidate]:
+    close_up, candidates = CloseUp.at(network, similarity, place), []
+    for box, is_window in close_up.boxes():
+        inside = mostly(close_up.tokens.coverage(box))
+        ground = np.quantile(close_up.heat[inside], settings.GROUND_SHARE)
+        shown = inside & (close_up.heat >= ground)
         evidence = {"bias": 1.0, "window": float(is_window)}
-        evidence |= _features(survey, look.tokens.grid[shown]) | _colour(survey, look, shown)
-        evidence |= _framing(survey, look, box, shown) | _standing(survey, box)
-        guesses.append(Guess(box, evidence))
-    return guesses
+        evidence |= _features(similarity, close_up.tokens.grid[shown])
+        evidence |= _colour(similarity, close_up, shown)
+        evidence |= _framing(similarity, close_up, box, shown) | _standing(similarity, box)
+        candidates.append(Candidate(box, evidence))
+    return candidates
 
 
-def _features(survey: Survey, tokens: Singles) -> Evidence:
+def _features(similarity: SimilarityMap, tokens: Singles) -> Evidence:
     """The tokens against the example's mean and covariance, and against the image's."""
-    own, example = survey.description.gaussian, survey.description.foreground
+    own, example = similarity.description.gaussian, similarity.description.foreground
     distance = float(own.squared_distances(tokens).mean())
-    usual_distance = float(survey.level.usual.squared_distances(tokens).mean())
+    usual_distance = float(similarity.level.usual.squared_distances(tokens).mean())
     a, b = tokens - tokens.mean(axis=0), example - own.mean
-    norms = float(np.linalg.norm(a @ a.T)) * survey.description.scatter_norm
+    norms = float(np.linalg.norm(a @ a.T)) * similarity.description.scatter_norm
     return {
         "distance from the example": distance,
         "distance from the picture": usual_distance,
@@ -45,14 +47,14 @@ def _features(survey: Survey, tokens: Singles) -> Evidence:
     }
 
 
-def _colour(survey: Survey, look: Look, shown: Array) -> Evidence:
+def _colour(similarity: SimilarityMap, close_up: CloseUp, shown: Array) -> Evidence:
     """Each token's colour against that of the example's most similar token."""
-    description, level = survey.description, survey.level
+    description, level = similarity.description, similarity.level
     difference = 0.0
     if not (description.is_grey or level.is_grey):
-        partners = (look.tokens.grid[shown] @ description.foreground.T).argmax(axis=1)
+        partners = (close_up.tokens.grid[shown] @ description.foreground.T).argmax(axis=1)
         cast = np.median(_chroma(level.tokens.colours.reshape(-1, 3)), axis=0)
-        own = _chroma(look.tokens.colours[shown]) - settings.CAST_SHARE * cast
+        own = _chroma(close_up.tokens.colours[shown]) - settings.CAST_SHARE * cast
         wanted = _chroma(description.colours[partners])
         apart, a, b = (np.square(x).sum(axis=1).mean() for x in (own - wanted, own, wanted))
         difference = float(apart / (a + b + 2 * settings.FAINT_CHROMA**2))
@@ -68,28 +70,30 @@ def _chroma(colours: Singles) -> Singles:
     return np.column_stack([(red - green) / 2**0.5, (red + green - 2 * blue) / 6**0.5])
 
 
-def _framing(survey: Survey, look: Look, box: Floats, shown: Array) -> Evidence:
+def _framing(similarity: SimilarityMap, close_up: CloseUp, box: Floats, shown: Array) -> Evidence:
     """Whether the box holds one whole object."""
-    tokens, examples = look.tokens, survey.description.examples
-    outside = np.sort(look.heat * (1 - tokens.coverage(box)), axis=None)[-settings.SPILL_TOKENS :]
-    spill = float(outside.mean()) / max(float(look.heat[shown].mean()), settings.FAINT_HEAT)
+    tokens, examples = close_up.tokens, similarity.description.examples
+    heat_outside = close_up.heat * (1 - tokens.coverage(box))
+    outside = np.sort(heat_outside, axis=None)[-settings.SPILL_TOKENS :]
+    spill = float(outside.mean()) / max(float(close_up.heat[shown].mean()), settings.FAINT_HEAT)
     aspect = np.divide(*(box[2:] - box[:2]))
     return {
         "likeness left outside": min(spill, settings.MAX_SPILL),
         "sides at the look's edge": float(np.sum(abs(box - tokens.window) < tokens.pitch[0] / 2)),
-        "layout": max(layout.correlation(tokens.in_tokens(box)) for layout in look.layouts),
+        "layout": max(layout.correlation(tokens.in_tokens(box)) for layout in close_up.layouts),
         "change of aspect": min(abs(np.log(aspect / np.divide(*one.size))) for one in examples),
-        "small example": max(np.log(settings.FULL_DETAIL_SIDE / survey.description.side), 0),
+        "small example": max(np.log(settings.FULL_DETAIL_SIDE / similarity.description.side), 0),
     }
 
 
-def _standing(survey: Survey, box: Floats) -> Evidence:
+def _standing(similarity: SimilarityMap, box: Floats) -> Evidence:
     """How the place compares with the best in the image."""
-    tokens, heat = survey.level.tokens, survey.heat - survey.usual_heat
-    layout = survey.correlation(box)
+    tokens, heat = similarity.level.tokens, similarity.heat - similarity.usual_heat
+    layout = similarity.correlation(box)
+    best_layout = similarity.correlations.max(initial=settings.FAINT_HEAT)
     peak = float(heat[mostly(tokens.coverage(box))].max())
     return {
         "share of the best peak": peak / max(float(heat.max()), settings.FAINT_HEAT),
-        "share of the best layout": layout / survey.correlations.max(initial=settings.FAINT_HEAT),
-        "better as two": survey.parting(box),
+        "share of the best layout": layout / best_layout,
+        "better as two": similarity.parting(box),
     }

@@ -13,24 +13,24 @@ from ...media.boxes import iou, pixel_box
 from ...media.pictures import Picture
 from ...runtime.arrays import Floats, Progress
 from ..competition import Entries, winners
-from ..default.inquiry import Inquiry
 from ..default.pipeline import DefaultMatcher
+from ..default.verifier import Verifier
 from ..matches import Matches
 from . import settings
 from .description import Description
-from .evidence import Guess, guesses_at
+from .evidence import Candidate, candidates_at
 from .levels import levels
 from .network import load_network
-from .proposals import Survey
+from .proposals import SimilarityMap
 from .scoring import as_matches, shipped_weights
 
 
 class RigidMatcher(DefaultMatcher):
     """The default matcher without its changed views, whose boxes keep the example's shape."""
 
-    def _winners(self, inquiries: list[Inquiry], least: float, limit: int | None) -> Matches:
-        pairs = zip(inquiries, self.examples, strict=True)
-        every = [inquiry.entries(example.label, least) for inquiry, example in pairs]
+    def _winners(self, verifiers: list[Verifier], least: float, limit: int | None) -> Matches:
+        pairs = zip(verifiers, self.examples, strict=True)
+        every = [verifier.entries(example.label, least) for verifier, example in pairs]
         rigid = [Entries(own[kept], fit[kept], kept[kept]) for own, fit, kept in every]
         return winners(rigid, limit)
 
@@ -89,17 +89,17 @@ class SemanticMatcher:
     ) -> Matches:
         """One thing's candidates, whatever their scores."""
         weights = shipped_weights()["alike" if self._alike else "same"]
-        guesses: list[Guess] = []
+        candidates: list[Candidate] = []
         found, side = Matches.none(), description.examples[0].side
         for level in levels(self.network, scene, description.side, progress):
-            survey, fruitless = Survey(description, level, alike=self._alike), 0
-            for count, place in enumerate(survey.places()):
+            similarity, fruitless = SimilarityMap(description, level, alike=self._alike), 0
+            for count, place in enumerate(similarity.places()):
                 if _has_enough(found, limit) and (
                     place.strength < settings.TIE_SHARE or count >= (limit or 0) + settings.LOOKS
                 ):
                     break
-                guesses += guesses_at(self.network, survey, place)
-                before, found = found, as_matches(guesses, weights, side, description.label)
+                candidates += candidates_at(self.network, similarity, place)
+                before, found = found, as_matches(candidates, weights, side, description.label)
                 fruitless = 0 if _accepted(found) > _accepted(before) else fruitless + 1
                 if fruitless >= settings.LOOKS:
                     break

@@ -23,7 +23,7 @@ class Place(NamedTuple):
     """Over that of the best window, or of the best area."""
 
 
-class Survey:
+class SimilarityMap:
     """One thing's likeness to each token of one level."""
 
     def __init__(self, description: Description, level: Level, *, alike: bool = False) -> None:

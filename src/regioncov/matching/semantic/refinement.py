@@ -9,12 +9,12 @@ from ...runtime.arrays import Floats, Singles
 from . import settings
 from .layout import Layout
 from .network import Network
-from .proposals import Place, Survey, areas
+from .proposals import Place, SimilarityMap, areas
 from .tokens import Tokens, unit
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class CloseUp:
     place: Place
     tokens: Tokens
     directions: Singles
@@ -23,19 +23,23 @@ class Look:
     layouts: list[Layout]
 
     @classmethod
-    def at(cls, network: Network, survey: Survey, place: Place) -> "Look":
-        level, box = survey.level, place.box
+    def at(cls, network: Network, similarity: SimilarityMap, place: Place) -> "CloseUp":
+        level, box = similarity.level, place.box
         margin = max(settings.LOOK_MARGIN * np.sqrt(np.prod(box[2:] - box[:2])), 2)
         window = np.clip(np.rint(box + margin * np.array([-1, -1, 1, 1])), 0, level.image.size * 2)
         tokens = Tokens.of(network, level.image, window, settings.LOOK_TOKENS)
         directions = level.usual.directions(tokens.grid)
-        heat = survey.likeness(directions)
-        return cls(place, tokens, directions, heat, survey.layouts_in(directions))
+        heat = similarity.likeness(directions)
+        return cls(place, tokens, directions, heat, similarity.layouts_in(directions))
 
     def boxes(self) -> list[tuple[Floats, bool]]:
-        """Guesses at the object's box, and whether each is a window. The score chooses."""
-        guesses = [(self.place.box, self.place.is_window), (self._outline(), False)]
-        return [(box, kind) for box, kind in [*guesses, (self._window(), True)] if box is not None]
+        """Candidates for the object's box, and whether each is a window. The score chooses."""
+        boxes = (
+            (self.place.box, self.place.is_window),
+            (self._outline(), False),
+            (self._window(), True),
+        )
+        return [(box, is_window) for box, is_window in boxes if box is not None]
 
     def _outline(self) -> Floats | None:
         """What is like the example seeds the area. What is like the seeds completes it, so that

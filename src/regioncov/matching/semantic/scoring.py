@@ -1,4 +1,4 @@
-"""From guesses and fitted weights to matches."""
+"""From candidates and fitted weights to matches."""
 
 import functools
 import json
@@ -11,7 +11,7 @@ from scipy.special import expit
 from ...media.boxes import iou
 from ..matches import Matches
 from . import settings
-from .evidence import Guess
+from .evidence import Candidate
 from .layout import distinct
 
 Weights = dict[str, float]
@@ -26,12 +26,14 @@ def shipped_weights() -> dict[str, Weights]:
     return weights
 
 
-def as_matches(guesses: Sequence[Guess], weights: Weights, side: float, label: str) -> Matches:
-    """One match for each object: its best guess, with the box averaged over those that agree."""
-    if not guesses:
+def as_matches(
+    candidates: Sequence[Candidate], weights: Weights, side: float, label: str
+) -> Matches:
+    """One match for each object: its best candidate, with the mean box of those that agree."""
+    if not candidates:
         return Matches.none()
-    boxes = np.array([guess.box for guess in guesses])
-    log_odds = np.array([sum(w * g.evidence[name] for name, w in weights.items()) for g in guesses])
+    boxes = np.array([candidate.box for candidate in candidates])
+    log_odds = np.array([sum(w * c.evidence[k] for k, w in weights.items()) for c in candidates])
     best, scores = distinct(boxes, log_odds, settings.MATCH_OVERLAP)
     votes = (iou(best[:, None], boxes) > settings.SAME_BOX) * np.exp(log_odds - log_odds.max())
     x0, y0, x1, y1 = (votes @ boxes).T / votes.sum(axis=1)

@@ -14,22 +14,32 @@ from ...cells.proposals import Proposer, find_peaks
 from ...runtime.arrays import Array, Floats, Ints, Progress
 from ...runtime.progress import stage
 from ..competition import Entries
-from . import settings
-from .alignment import align
+from . import gates, settings
+from .alignment import Alignment, align
 from .claims import Claims
 from .clear_copies import away_from, clear_copies
 from .context import Context
 from .differences import measure_differences
 from .evidence import Finalists, tabulate
+from .gates import Gates
 from .perspective import with_slants
 from .scoring import Weights, score
 from .search import Search
-from .selection import Outline, Scored, as_matches, distinct_objects, fits, score_finalists
+from .selection import (
+    Outline,
+    Scored,
+    as_matches,
+    best_first,
+    distinct_objects,
+    fits,
+    is_taken,
+    score_finalists,
+)
 from .shortlist import Votes, finalist_count, ranked, usual_rank
 from .views import Views, examine_views
 
 
-class Inquiry:
+class Verifier:
     """What has been found out so far about one example in one image.
 
     Parameters
@@ -39,7 +49,7 @@ class Inquiry:
     exact
         The pixel-for-pixel copies.
     threshold
-        Below the default, the search also looks where only poor scores can be.
+        Below the default, every gate is open, and screens are searched for rotations and views.
     """
 
     def __init__(
@@ -62,6 +72,10 @@ class Inquiry:
     @property
     def upright_copies(self) -> bool:
         return self.search.on_screen and not self._thorough
+
+    @property
+    def _gates(self) -> Gates:
+        return {} if self._thorough or self.search.on_screen else gates.shipped_gates()
 
     @property
     def proposer(self) -> Proposer:
@@ -110,21 +124,42 @@ class Inquiry:
         """Measure batch after batch until enough are sure, or one brings nothing new."""
         search, several = self.search, self.limit != 1
         for number, votes in enumerate(self._batches):
-            if math.isnan(self._usual_rank):
+            # The best of all is always measured, so that a refusal has a score and a reason.
+            forced = int(math.isnan(self._usual_rank))
+            if forced:
                 self._usual_rank = usual_rank(search, votes)
             votes = votes[: finalist_count(search, votes, self._effort, several=several)]
-            if claims and self.upright_copies:
-                is_weak = votes.candidates.score < settings.MIN_RANK_FOR_SEVERAL
-                votes = votes[~(is_weak | claims.beat(search, votes.candidates))]
-            if not len(votes):
+            if not len(votes := votes[self._worth_aligning(votes, claims, forced)]):
                 return
             earlier = len(self.finalists)
-            copies = as_copies(search, votes, self._usual_rank, several=several)
+            copies = as_copies(
+                search, votes, self._usual_rank, self._gates, forced, several=several
+            )
             self.finalists = Finalists.joined([self.finalists, copies])
             if number == 0 and not self.upright_copies and not self.has_enough():
-                self._as_views_too(earlier + np.arange(self._view_count(votes)))
+                self._as_views_too(earlier, self._worth_viewing(votes), forced)
             if self.has_enough() or not (several and self._found_more(earlier)):
                 return
+
+    def _worth_aligning(self, votes: Votes, claims: Claims, forced: int) -> Array:
+        search, passes = self.search, ~self._is_taken(votes)
+        passes[:forced] = True
+        if claims and self.upright_copies:
+            is_weak = votes.candidates.score < settings.MIN_RANK_FOR_SEVERAL
+            passes &= ~(is_weak | claims.beat(search, votes.candidates))
+        return passes
+
+    def _worth_viewing(self, votes: Votes) -> Ints:
+        evidence = gates.after_voting(self.search, votes, self._usual_rank)
+        passes = gates.is_open(self._gates, gates.VIEW, evidence) & ~self._is_taken(votes)
+        return np.flatnonzero(passes)
+
+    def _is_taken(self, votes: Votes) -> Array:
+        found = self.scored()
+        copies = found.poses[found.may_cross & (found.poses.score >= self.sure_score)]
+        if not len(copies):
+            return np.zeros(len(votes), bool)
+        return is_taken(Outline.of(self.search.appearance), votes.candidates, copies)
 
     def scored(self) -> Scored:
         """The exact copies, and then the finalists."""
@@ -139,6 +174,8 @@ class Inquiry:
         )
 
     def best(self, found: Scored, least: float) -> Ints:
+        if self.limit == 1:  # Which needs no outline.
+            return best_first(found, least)[:1]
         return distinct_objects(Outline.of(self.search.appearance), found, least, self.limit)
 
     def placed(self, chosen: Scored) -> Candidates:
@@ -154,16 +191,14 @@ class Inquiry:
         matches = replace(matches, best_score=best_score, label=np.array(label))
         return Entries(matches, fits(self.search, chosen), chosen.may_cross)
 
-    def _view_count(self, votes: Votes) -> int:
-        """A view that is behind the image's usual places is hardly ever accepted."""
-        is_ahead = self._thorough | (votes.candidates.score > self._usual_rank)
-        return min(int(np.count_nonzero(is_ahead)), settings.VIEWS)
-
-    def _as_views_too(self, rows: Ints) -> None:
-        if not len(rows):
+    def _as_views_too(self, first: int, promising: Ints, forced: int) -> None:
+        """For the finalists from `first`. The others are judged beside the best, so it goes too."""
+        if not (forced or len(promising)):
             return
+        rows = first + np.union1d([0], promising)[: settings.VIEWS]
         finalists = self.finalists = self.finalists.copy()
-        finalists.views[rows] = examine_views(self.search, finalists.votes.candidates[rows])
+        candidates, resized = finalists.votes.candidates[rows], len(promising) > 0
+        finalists.views[rows] = examine_views(self.search, candidates, resized=resized)
         if self.context:
             views = finalists.views.votes.candidates[rows]
             finalists.reverse_lead[rows] = self.context.reverse_leads(self.search, views)
@@ -181,12 +216,27 @@ class Inquiry:
         return bool((rows[kept] >= earlier).any())
 
 
-def as_copies(search: Search, votes: Votes, usual: float, *, several: bool) -> Finalists:
-    """Align and measure. They have not been looked at as changed views yet."""
+def as_copies(
+    search: Search,
+    votes: Votes,
+    usual: float,
+    own_gates: Gates,
+    forced: int = 0,
+    *,
+    several: bool,
+) -> Finalists:
+    """Align and measure those that the gates let through, and the first `forced`."""
     alignment, count = align(search, votes.candidates, settings.MIN_EDGES), len(votes)
     is_settled = (alignment.agreement.edges > settings.TWIN_EDGES).any()
     tries = count if several else 0 if is_settled else settings.SLANT_TRIES
-    alignment = with_slants(search, votes.candidates, alignment, np.arange(count) < tries)
+    may_slant = gates.is_open(own_gates, gates.SLANT, gates.after_voting(search, votes, usual))
+    alignment = with_slants(
+        search, votes.candidates, alignment, may_slant & (np.arange(count) < tries)
+    )
+
+    evidence = gates.after_aligning(search, votes, usual, alignment)
+    is_hopeless = ~gates.is_open(own_gates, gates.MEASURE, evidence) & (np.arange(count) >= forced)
+    alignment[is_hopeless] = Alignment.blank(1)
     differences = measure_differences(search, alignment.candidates, alignment.defocus)
     unseen = Views.blank(count), np.zeros(count)
     return Finalists(votes, np.full(count, usual), alignment, differences, *unseen)
