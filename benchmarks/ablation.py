@@ -16,6 +16,7 @@ import regioncov as rc
 from regioncov.cells import appearance, descriptor, scene, whitening
 from regioncov.cells import settings as cell_settings
 from regioncov.cells.candidates import Candidates
+from regioncov.cells.constants import SIZE
 from regioncov.matching.default import comparison, context, pipeline, settings, voting
 from regioncov.media.boxes import iou
 from regioncov.studies.evaluation.decisions import Judged, judge
@@ -39,7 +40,7 @@ def cell_means(pyramid, poses, blur, shape, colours, projection=descriptor.RAW):
     # The gradient is scaled to spread about as much as the colours, as whitening expects.
     features += [6 * part for part in (across, down, np.hypot(across, down))]
     means = uniform_filter(np.array(features), 6, axes=(2, 3))[:, :, 4:-3:2, 4:-3:2]
-    raw = np.zeros((descriptor.SIZE + 1, *means.shape[1:]), np.float32)
+    raw = np.zeros((SIZE + 1, *means.shape[1:]), np.float32)
     # Entry 3 changes sign in a mirror, as the gradient across does.
     raw[[0, 1, 2, 3, 4, 7]], raw[-1] = means, 1
     flat = raw.reshape(len(raw), -1)

@@ -23,9 +23,10 @@ import regioncov as rc
 from regioncov.cells.candidates import Candidates
 from regioncov.matching import alike, default
 from regioncov.matching.default.claims import Claims
+from regioncov.matching.default.copies import examine_copies
 from regioncov.matching.default.pipeline import examine_round
 from regioncov.matching.default.shortlist import ranked, usual_rank
-from regioncov.matching.default.verifier import Verifier, as_copies
+from regioncov.matching.default.verifier import Verifier
 
 from . import matcher_cases
 from .matcher_cases import kinds
@@ -43,7 +44,7 @@ DECIMALS = 2
 def compared(search, places):
     zeros = np.zeros(len(places))
     votes = ranked(search, Candidates(*places.T, zeros, zeros.astype(np.int64), zeros))
-    return as_copies(search, votes, usual_rank(search, votes), {}, several=True)
+    return examine_copies(search, votes, usual_rank(search, votes), {}, several=True)
 
 
 def labelled_searches(job):

@@ -47,10 +47,7 @@ def dialog(zoom, **style):
     return screen.pixels
 
 
-HINTED = pytest.mark.xfail(reason="This hinted label scores just under 0.5 at twice the zoom")
-
-
-@pytest.mark.parametrize("zoom", [1.5, pytest.param(2, marks=HINTED)])
+@pytest.mark.parametrize("zoom", [1.5, 2])
 def test_the_button_is_clicked_once_it_is_enabled(zoom, monkeypatch):
     save(crop(dialog(1), (306, 196, 404, 234)), "save.png")
     greyed = dialog(zoom, face=(236, 237, 239), border=(208, 209, 212), ink=(170, 170, 170))

@@ -4,7 +4,9 @@ import scipy.ndimage
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regioncov.cells.descriptor import CELL_UNIT, SIZE, cell_maps, mirror, project, quantised_cells
+from regioncov.cells.cell_kernels import CELL_UNIT
+from regioncov.cells.constants import SIZE
+from regioncov.cells.descriptor import cell_maps, mirror, project, quantised_cells
 from regioncov.cells.sampling import Pyramid
 from regioncov.media.pictures import Picture
 from tests import reference

@@ -23,7 +23,7 @@ from regioncov.matching.default.selection import Outline, is_taken
 from regioncov.matching.default.tile_fit import residuals
 from regioncov.matching.default.vote_kernels import _KERNEL
 from regioncov.matching.default.voting import voter_for
-from regioncov.matching.default.warping import warped
+from regioncov.matching.default.warping import THOROUGHLY, warped
 from tests.helpers import photo
 
 MATCHER = rc.Finder(photo("chelsea")[85:145, 135:205]).matcher
@@ -163,8 +163,8 @@ def test_warping_undoes_a_wider_gap_and_a_lift_but_not_a_missing_stroke(seed, ga
     first, second = scipy.ndimage.gaussian_filter(glyphs, (0, 0.7, 0.7))
     template = np.hstack([first, second])[None]
     patch = np.roll(np.hstack([first, np.roll(second, gap, 1)]), lift, 0)[None]
-    twice = warped(warped(template, patch, np.ones_like(patch)), patch, np.ones_like(patch))
-    assert np.abs(twice - patch).mean() <= 0.25 * np.abs(template - patch).mean() + 1e-6
+    redrawn = warped(template, patch, np.ones_like(patch), THOROUGHLY)
+    assert np.abs(redrawn - patch).mean() <= 0.25 * np.abs(template - patch).mean() + 1e-6
     patch[:, :12, :24] = 0
     assert np.abs(warped(template, patch, np.ones_like(patch)) - patch).max() > 1
 

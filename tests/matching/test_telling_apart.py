@@ -25,12 +25,10 @@ def assert_matches(found, boxes, zoom=1.0):
 
 @each_font
 @pytest.mark.parametrize("zoom", [1, 1.2, 1.25, 1.5, 1.6, 2])
-def test_a_calculators_key(font, zoom, request):
+def test_a_calculators_key(font, zoom):
     box = [10, 38, 60, 78]
     seven = rc.Finder(crop(calculator(font, 1), box))
     assert not seven.find(calculator(font, zoom, "C89/456*123-0.=+"))
-    if font == "Aileron" and zoom in (1.25, 1.6):
-        request.applymarker(known_miss)
     assert_matches(seven.find(calculator(font, zoom), limit=None), box, zoom)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from ..media.pictures import Picture
 from ..runtime.arrays import Array, Floats, Singles
 from . import settings
-from .descriptor import CELL, STRIDE, cell_maps
+from .constants import CELL, STRIDE
+from .descriptor import cell_maps
 from .example import Example
 from .graphics import graphic_share, two_tone_share, without_impulses
 from .sampling import Pyramid, tonal_range

@@ -17,8 +17,9 @@ from ..runtime.lanes import Lanes, full, lanes, max_lane, sqrt, to_float, where
 from ..runtime.pool import thread_scratch
 from ..runtime.products import ROWS
 from . import settings
+from .cell_kernels import CELL_UNIT
 from .correlation import CHANNELS, find_local_maxima, parabola_peak
-from .descriptor import CELL_UNIT, QuantisedCells
+from .descriptor import QuantisedCells
 
 BLOCK = 32
 """Neighbouring shifts that are correlated at once."""

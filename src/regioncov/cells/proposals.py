@@ -13,7 +13,7 @@ from ..runtime.pool import imap
 from . import settings
 from .appearance import Appearance
 from .candidates import Candidates, PoseRange
-from .descriptor import STRIDE
+from .constants import STRIDE
 from .scene import Scene
 from .templates import Filters, Template, Tile, every_angle, level_spacing
 

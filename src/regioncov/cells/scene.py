@@ -11,8 +11,9 @@ from ..media.pictures import Picture, PictureLike
 from ..runtime.arrays import Singles
 from ..runtime.fixed_point import ZERO_PAIR
 from . import settings
+from .constants import STRIDE
 from .correlation import CHANNELS
-from .descriptor import STRIDE, QuantisedCells, quantised_cells
+from .descriptor import QuantisedCells, quantised_cells
 from .sampling import Pyramid, blur_at, upright_poses
 from .whitening import CellStatistics
 

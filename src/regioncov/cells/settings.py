@@ -35,7 +35,7 @@ ANGLE_STEP = 2.4  # Samples that the far corner may lie from where the nearest a
 MAX_OVERHANG = 0.15  # Of the example's side, past the image's edge.
 TEMPLATES_AT_ONCE = 8  # So that their maps of scores stay small.
 TILE_SIDE = 240  # Cells. A tile and its templates stay in cache.
-SCREENED_SHARE = 0.05  # Of a rotated template's blocks: the best, which are correlated in full.
+SCREENED_SHARE = 0.12  # Of a rotated template's blocks: the best, which are correlated in full.
 SCREEN_TIE = 0.8  # So is any that reaches this fraction of the best, as in a crowd.
 MIN_SCREENED_BLOCKS = 64  # With fewer, screening saves nothing.
 

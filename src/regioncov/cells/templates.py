@@ -13,7 +13,8 @@ from ..runtime.products import ROWS
 from ..runtime.tiling import even_size, tiles
 from . import settings
 from .appearance import Appearance, Tone
-from .descriptor import CELL, SIZE, STRIDE, project
+from .constants import CELL, SIZE, STRIDE
+from .descriptor import project
 from .filter_bank import FilterBank, ScoreMaps, best_correlations, highest_peaks
 from .sampling import blur_at
 from .scene import Scene

@@ -9,12 +9,11 @@ from ..runtime.arrays import Floats, Ints, Singles, round_up
 from ..runtime.compiling import kernel
 from ..runtime.products import ROWS, weighted_gram
 from . import settings
+from .constants import CELL, SIZE
 from .descriptor import (
     ALL_ENTRIES,
-    CELL,
     GREY_ENTRIES,
     IS_SPREAD,
-    SIZE,
     QuantisedCells,
     cell_maps,
     project,

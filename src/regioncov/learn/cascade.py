@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cells.descriptor import STRIDE
+from ..cells.constants import STRIDE
 from ..cells.suppression import suppress
 from ..media.boxes import corners_of, iou
 from ..media.pictures import Picture

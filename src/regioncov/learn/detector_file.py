@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..cells.constants import SIZE
 from ..cells.correlation import CHANNELS
-from ..cells.descriptor import SIZE
 from ..media.archives import Archive
 from ..runtime.arrays import Array, Singles
 from . import refiner, strips

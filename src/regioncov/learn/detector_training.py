@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from ..cells.constants import SIZE
 from ..cells.correlation import CHANNELS
-from ..cells.descriptor import SIZE, cell_maps
+from ..cells.descriptor import cell_maps
 from ..cells.whitening import whitening_of
 from ..media.boxes import area, intersection
 from ..runtime.arrays import Floats, Ints, Progress, Singles

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..cells.constants import STRIDE
 from ..cells.correlation import CHANNELS, correlate, local_maxima, padded_cells
-from ..cells.descriptor import STRIDE, cell_maps
+from ..cells.descriptor import cell_maps
 from ..cells.sampling import WIDTH, Pyramid, upright_poses
 from ..runtime.arrays import Floats, Ints, Singles
 from ..runtime.pool import imap

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..cells.descriptor import STRIDE
+from ..cells.constants import STRIDE
 from ..descriptors.covariances import box_covariances
 from ..descriptors.feature_maps import FeatureSource
 from ..media.pictures import LUMA

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import next_fast_len
 
+from ..cells.constants import STRIDE
 from ..cells.correlation import parabola_peak
-from ..cells.descriptor import STRIDE, cell_maps
+from ..cells.descriptor import cell_maps
 from ..cells.sampling import blur_at
 from ..runtime.arrays import Array, Floats, Ints, Singles
 from . import settings

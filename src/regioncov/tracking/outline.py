@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..cells.descriptor import STRIDE
+from ..cells.constants import STRIDE
 from ..runtime.arrays import Floats, Singles
 from . import settings
 from .appearance_model import Window

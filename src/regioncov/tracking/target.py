@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cells.descriptor import STRIDE
+from ..cells.constants import STRIDE
 from ..media.boxes import iou
 from ..runtime.arrays import Array, Floats, Singles
 from . import settings

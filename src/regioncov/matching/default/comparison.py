@@ -11,7 +11,7 @@ from .neighbourhoods import dilated, eroded, smoothed
 from .pixels import PixelGrid, main_colour_axes
 from .search import Search
 from .tile_fit import residuals
-from .warping import warped
+from .warping import ONCE, THOROUGHLY, warped
 
 
 class Comparison(NamedTuple):
@@ -68,7 +68,7 @@ def compare(search: Search, candidates: Candidates, defocus: Floats) -> Comparis
     seen, seen_edges = seen * seen_scale, weights * seen_edges * seen_scale
 
     seen -= weighted_mean(seen - own, shared + 1e-9 * weights)[:, None, None]
-    redrawn = warped(own, seen, weights)
+    redrawn = warped(own, seen, weights, THOROUGHLY if search.on_screen else ONCE)
     squares = residuals(redrawn, seen, weights)
     fitted, plain = (np.sqrt(np.maximum(smoothed(part), 0)) for part in squares)
     edge_weights = np.square(np.minimum(2 * own_edges, 1))

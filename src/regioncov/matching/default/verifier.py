@@ -15,14 +15,12 @@ from ...runtime.arrays import Array, Floats, Ints, Progress
 from ...runtime.progress import stage
 from ..competition import Entries
 from . import gates, settings
-from .alignment import Alignment, align
 from .claims import Claims
 from .clear_copies import away_from, clear_copies
 from .context import Context
-from .differences import measure_differences
+from .copies import examine_copies
 from .evidence import Finalists, tabulate
 from .gates import Gates
-from .perspective import with_slants
 from .scoring import Weights, score
 from .search import Search
 from .selection import (
@@ -36,7 +34,7 @@ from .selection import (
     score_finalists,
 )
 from .shortlist import Votes, finalist_count, ranked, usual_rank
-from .views import Views, examine_views
+from .views import examine_views
 
 
 class Verifier:
@@ -124,26 +122,25 @@ class Verifier:
         """Measure batch after batch until enough are sure, or one brings nothing new."""
         search, several = self.search, self.limit != 1
         for number, votes in enumerate(self._batches):
-            # The best of all is always measured, so that a refusal has a score and a reason.
-            forced = int(math.isnan(self._usual_rank))
-            if forced:
+            if is_first := math.isnan(self._usual_rank):
                 self._usual_rank = usual_rank(search, votes)
             votes = votes[: finalist_count(search, votes, self._effort, several=several)]
-            if not len(votes := votes[self._worth_aligning(votes, claims, forced)]):
+            votes = votes[self._worth_aligning(votes, claims, keep_best=is_first)]
+            if not len(votes):
                 return
             earlier = len(self.finalists)
-            copies = as_copies(
-                search, votes, self._usual_rank, self._gates, forced, several=several
-            )
+            copies = examine_copies(search, votes, self._usual_rank, self._gates, several=several)
             self.finalists = Finalists.joined([self.finalists, copies])
             if number == 0 and not self.upright_copies and not self.has_enough():
-                self._as_views_too(earlier, self._worth_viewing(votes), forced)
+                promising = self._worth_viewing(votes)
+                if is_first or len(promising):  # So that a refusal has a score.
+                    self._as_views_too(earlier, promising)
             if self.has_enough() or not (several and self._found_more(earlier)):
                 return
 
-    def _worth_aligning(self, votes: Votes, claims: Claims, forced: int) -> Array:
+    def _worth_aligning(self, votes: Votes, claims: Claims, *, keep_best: bool) -> Array:
         search, passes = self.search, ~self._is_taken(votes)
-        passes[:forced] = True
+        passes[0] |= keep_best  # The others' deficits are measured from it.
         if claims and self.upright_copies:
             is_weak = votes.candidates.score < settings.MIN_RANK_FOR_SEVERAL
             passes &= ~(is_weak | claims.beat(search, votes.candidates))
@@ -191,10 +188,8 @@ class Verifier:
         matches = replace(matches, best_score=best_score, label=np.array(label))
         return Entries(matches, fits(self.search, chosen), chosen.may_cross)
 
-    def _as_views_too(self, first: int, promising: Ints, forced: int) -> None:
+    def _as_views_too(self, first: int, promising: Ints) -> None:
         """For the finalists from `first`. The others are judged beside the best, so it goes too."""
-        if not (forced or len(promising)):
-            return
         rows = first + np.union1d([0], promising)[: settings.VIEWS]
         finalists = self.finalists = self.finalists.copy()
         candidates, resized = finalists.votes.candidates[rows], len(promising) > 0
@@ -214,29 +209,3 @@ class Verifier:
         places = replace(finalists.alignment.candidates[rows], score=-rows.astype(np.float64))
         kept = places.distinct(search.appearance.size, None, math.inf, math.inf)
         return bool((rows[kept] >= earlier).any())
-
-
-def as_copies(
-    search: Search,
-    votes: Votes,
-    usual: float,
-    own_gates: Gates,
-    forced: int = 0,
-    *,
-    several: bool,
-) -> Finalists:
-    """Align and measure those that the gates let through, and the first `forced`."""
-    alignment, count = align(search, votes.candidates, settings.MIN_EDGES), len(votes)
-    is_settled = (alignment.agreement.edges > settings.TWIN_EDGES).any()
-    tries = count if several else 0 if is_settled else settings.SLANT_TRIES
-    may_slant = gates.is_open(own_gates, gates.SLANT, gates.after_voting(search, votes, usual))
-    alignment = with_slants(
-        search, votes.candidates, alignment, may_slant & (np.arange(count) < tries)
-    )
-
-    evidence = gates.after_aligning(search, votes, usual, alignment)
-    is_hopeless = ~gates.is_open(own_gates, gates.MEASURE, evidence) & (np.arange(count) >= forced)
-    alignment[is_hopeless] = Alignment.blank(1)
-    differences = measure_differences(search, alignment.candidates, alignment.defocus)
-    unseen = Views.blank(count), np.zeros(count)
-    return Finalists(votes, np.full(count, usual), alignment, differences, *unseen)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...cells.descriptor import CELL_UNIT, QuantisedCells
+from ...cells.cell_kernels import CELL_UNIT
+from ...cells.descriptor import QuantisedCells
 from ...runtime.arrays import Array, Ints, Singles, aligned, round_up
 from ...runtime.compiling import kernel, step
 from ...runtime.elementary import maximum

@@ -11,7 +11,8 @@ import numpy as np
 
 from ...cells.appearance import Appearance, Tone
 from ...cells.candidates import Candidates
-from ...cells.descriptor import CELL, SIZE, STRIDE, cell_maps, mirror, project, quantised_cells
+from ...cells.constants import CELL, SIZE, STRIDE
+from ...cells.descriptor import cell_maps, mirror, project, quantised_cells
 from ...cells.sampling import Pyramid, blur_at
 from ...cells.scene import Scene
 from ...runtime.arrays import Floats, Singles, round_up

@@ -4,9 +4,11 @@ A font's hinting snaps each stroke to the pixel grid, across and down separately
 the strokes and the gaps between letters snap elsewhere, and this undoes that.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ...runtime.arrays import Array, Singles, round_up
+from ...runtime.arrays import Array, Ints, Singles, round_up
 from ...runtime.compiling import kernel, step
 from ...runtime.elementary import minimum
 from ...runtime.lanes import full, lanes
@@ -17,24 +19,59 @@ _WIDTH = 8
 _STEPS = 4  # Shifts in each sample.
 
 
-def warped(templates: Singles, patches: Singles, weights: Singles) -> Singles:
-    """All are (n, rows, columns), with a contrast of about 1 and the same mean."""
-    across = _warp_columns(templates, patches, weights)
-    return _warp_columns(*(part.swapaxes(1, 2) for part in (across, patches, weights))).swapaxes(
-        1, 2
-    )
+ACROSS, DOWN = 2, 1
+ONCE = ((ACROSS, DOWN),)
+THOROUGHLY = ((ACROSS, DOWN, ACROSS), (DOWN, ACROSS, DOWN))
+"""Orders of the axes. Text that has moved along one axis misleads the warp along the other."""
 
 
-def _warp_columns(templates: Singles, patches: Singles, weights: Singles) -> Singles:
+def warped(
+    templates: Singles, patches: Singles, weights: Singles, orders: Sequence[Sequence[int]] = ONCE
+) -> Singles:
+    """The best of the `orders`. All are (n, rows, columns), with a contrast of 1 and one mean."""
+    results = np.array([_warped_in_turn(templates, patches, weights, order) for order in orders])
+    costs = (np.minimum(np.square(results - patches), settings.WARP_OUTLIER) * weights).sum((2, 3))
+    best: Singles = results[costs.argmin(axis=0), np.arange(len(patches))]
+    return best
+
+
+def _warped_in_turn(
+    templates: Singles, patches: Singles, weights: Singles, axes: Sequence[int]
+) -> Singles:
+    """Each warp replaces the last one along its axis, so nothing is resampled more than twice."""
+    both = along_the_other = templates
+    for axis in axes:
+        whole, start, *target = (
+            part.swapaxes(axis, 2) for part in (templates, along_the_other, patches, weights)
+        )
+        shifts = _best_shifts(start, target[0], target[1])
+        both, along_the_other = (
+            _shifted(part, shifts).swapaxes(axis, 2) for part in (start, whole)
+        )
+    return both
+
+
+def _widened(templates: Singles) -> Singles:
     columns, reach = templates.shape[2], settings.MAX_WARP
     spare = round_up(columns, _WIDTH) - columns
-    wider = padded(templates, (0, reach + 1), (0, reach + 2 + spare), edge=True)
+    return padded(templates, (0, reach + 1), (0, reach + 2 + spare), edge=True)
+
+
+def _best_shifts(templates: Singles, patches: Singles, weights: Singles) -> Ints:
+    """For each column, in steps from the farthest to the left."""
+    count, _, columns = templates.shape
+    spare = round_up(columns, _WIDTH) - columns
     patches, weights = (padded(part, (0, 0), (0, spare), edge=False) for part in (patches, weights))
-    costs = np.empty((2 * reach * _STEPS + 1, columns + spare), np.float32)
-    result = np.empty(templates.shape, np.float32)
-    previous = np.empty(costs.shape, np.int64)
+    costs = np.empty((2 * settings.MAX_WARP * _STEPS + 1, columns + spare), np.float32)
+    shifts, previous = np.empty((count, columns), np.int64), np.empty(costs.shape, np.int64)
     outlier, penalty = settings.WARP_OUTLIER, settings.WARP_PENALTY / _STEPS
-    _warp(wider, patches, weights, _TAPS, outlier, penalty, costs, previous, result)
+    _warp(_widened(templates), patches, weights, _TAPS, outlier, penalty, costs, previous, shifts)
+    return shifts
+
+
+def _shifted(templates: Singles, shifts: Ints) -> Singles:
+    result = np.empty(templates.shape, np.float32)
+    _shift_columns(_widened(templates), shifts, _TAPS, result)
     return result
 
 
@@ -93,10 +130,10 @@ def _warp(
     penalty: float,
     costs: Singles,
     previous: Array,
-    result: Singles,
+    shifts: Ints,
 ) -> None:
-    _, rows, columns = result.shape
-    for index in range(len(result)):
+    count, columns = shifts.shape
+    for index in range(count):
         _column_costs(templates[index], patches[index], weights[index], taps, outlier, costs)
         _accumulate(costs, columns, penalty, previous)
         shift = 0
@@ -104,10 +141,17 @@ def _warp(
             if costs[other, columns - 1] < costs[shift, columns - 1]:
                 shift = other
         for x in range(columns - 1, -1, -1):
-            tap, first = taps[shift % _STEPS], x + shift // _STEPS
+            shifts[index, x], shift = shift, previous[shift, x]
+
+
+@kernel
+def _shift_columns(templates: Singles, shifts: Ints, taps: Singles, result: Singles) -> None:
+    count, rows, columns = result.shape
+    for index in range(count):
+        for x in range(columns):
+            tap, first = taps[shifts[index, x] % _STEPS], x + shifts[index, x] // _STEPS
             for y in range(rows):
                 value = np.float32(0)
                 for k in range(4):
                     value += tap[k] * templates[index, y, first + k]
                 result[index, y, x] = value
-            shift = previous[shift, x]
