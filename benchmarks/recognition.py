@@ -95,7 +95,11 @@ def run(data):
     sets = (textures, kinds, splits(kinds, 40)), (faces, people, splits(people, 5))
     with rc.threads(2):
         for method in ("svm", "coding", "texture", "gabor"):
-            cells = map(functools.partial(classifier_accuracy, method), *zip(*sets, strict=True))
+            cells = map(
+                functools.partial(classifier_accuracy, method),
+                *zip(*sets, strict=True),
+                strict=True,
+            )
             print(f"| `{method}` | {' | '.join(cells)} |", flush=True)
         histograms = np.array([binary_patterns(picture) for picture in textures])
         rival = GridSearchCV(SVC(kernel="precomputed"), {"C": [1, 10, 100, 1000]})

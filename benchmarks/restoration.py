@@ -29,7 +29,7 @@ def scored(restore, spoilt, clean):
     restore(spoilt[0][:64, :64])
     started = time.perf_counter()
     restored = list(map(restore, spoilt))
-    return np.mean(list(map(psnr, restored, clean))), time.perf_counter() - started
+    return np.mean(list(map(psnr, restored, clean, strict=True))), time.perf_counter() - started
 
 
 def report(case, restore, spoilt, clean):

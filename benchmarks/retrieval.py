@@ -39,7 +39,10 @@ def run(data):
             rng, picture = np.random.default_rng([1, number]), np.array(read(path))
             for kind, change in list(enumerate(CHANGES.values()))[number % 3 :: 3]:
                 copy = np.ascontiguousarray(change(picture, rng))
-                gaps = [g.min(axis=0) for g in map(hamming, bits(Image.fromarray(copy)), stored)]
+                gaps = [
+                    g.min(axis=0)
+                    for g in map(hamming, bits(Image.fromarray(copy)), stored, strict=True)
+                ]
                 theirs = [(gap[number] == gap.min()) / np.sum(gap == gap.min()) for gap in gaps]
                 rows.append([kind, index.search(copy, 1)[0].path == path, *theirs])
     rows = np.array(rows)

@@ -105,7 +105,7 @@ def refit(score, pool, data, keep):
     searches_held_out = searches
     if score.package is default:
         write(default, "gates.json", gates := fit_gates(searches, weights))
-        own = list(map(fit_gates, subsets, held_out))
+        own = list(map(fit_gates, subsets, held_out, strict=True))
         searches_held_out = [gated(s, own[k]) for s, k in zip(searches, fold, strict=True)]
         searches = [gated(search, gates) for search in searches]
     score.report("Each group held out", searches_held_out, [held_out[k] for k in fold])

@@ -105,7 +105,7 @@ class Candidates(Table):
     def centers(self) -> Floats:
         return np.column_stack([self.x, self.y])
 
-    def best(self, count: int | None = None) -> "Candidates":
+    def best(self, count: int | None = None) -> Candidates:
         return self[np.argsort(-self.score, kind="stable")[:count]]
 
     def poses(self, spacing: float) -> Floats:
@@ -122,7 +122,7 @@ class Candidates(Table):
         corners: Floats = points[..., :2] / points[..., 2:]
         return corners
 
-    def moved(self, u: Floats, v: Floats) -> "Candidates":
+    def moved(self, u: Floats, v: Floats) -> Candidates:
         """Shift each by (u, v) of the example's pixels, along the example's own axes."""
         if self.slant.any():
             shifts = np.tile(np.eye(3), (len(self), 1, 1))
@@ -135,7 +135,7 @@ class Candidates(Table):
         """(n, 3, 3): from the example's pixels, counted from its centre, to the image's."""
         return homographies(np.column_stack([self.x, self.y, self.scale, self.radians, self.slant]))
 
-    def composed(self, first: Floats) -> "Candidates":
+    def composed(self, first: Floats) -> Candidates:
         """The poses that apply the (n, 3, 3) homographies `first`, and then these."""
         matrices = self.homographies() @ first
         matrices /= matrices[:, 2:, 2:]
@@ -168,11 +168,11 @@ class PoseRange:
     radians: Floats | None
 
     @classmethod
-    def of(cls, scales: Floats | None, angles: Floats | None) -> "PoseRange":
+    def of(cls, scales: Floats | None, angles: Floats | None) -> PoseRange:
         return cls(scales, None if angles is None else np.radians(np.unique(angles % 360)))
 
     @classmethod
-    def own_pose(cls) -> "PoseRange":
+    def own_pose(cls) -> PoseRange:
         return cls(np.ones(1), np.zeros(1))
 
     @property

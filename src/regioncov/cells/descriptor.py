@@ -58,7 +58,7 @@ class QuantisedCells(NamedTuple):
     """That of `pairs`."""
 
     @classmethod
-    def allocate(cls, count: int, planes: int, rows: int, columns: int) -> "QuantisedCells":
+    def allocate(cls, count: int, planes: int, rows: int, columns: int) -> QuantisedCells:
         size = count * rows * columns
         lengths2 = np.empty(size + _SPARE, np.float32)
         lengths2[size:] = 0  # Lanes that weigh nothing may read a little past the end.

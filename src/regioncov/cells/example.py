@@ -27,7 +27,7 @@ class Example:
     @classmethod
     def cut(
         cls, whole: Picture, box: ArrayLike | None, mask: ArrayLike | None, *, framed: bool = True
-    ) -> "Example":
+    ) -> Example:
         bounds = (0, 0, whole.width, whole.height) if box is None else pixel_box(box, whole, "box")
         crop = whole.with_pixels(whole.cropped(bounds).pixels.copy())
         if min(crop.width, crop.height) < MIN_SIDE:

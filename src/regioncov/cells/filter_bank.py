@@ -48,7 +48,7 @@ class FilterBank(NamedTuple):
     """For each filter, the map of scores that it competes for."""
 
     @classmethod
-    def of(cls, cells: Singles, shares: Singles, spans: Ints, kinds: Ints) -> "FilterBank":
+    def of(cls, cells: Singles, shares: Singles, spans: Ints, kinds: Ints) -> FilterBank:
         """From (CHANNELS + 1, places, 4) whitened cells. No part of a group may be empty."""
         halves = np.add.reduceat(cells[-1] * shares, spans[:, :2].ravel()).reshape(-1, 2, ROWS)
         lengths = np.sqrt(halves.cumsum(axis=1) + 1e-12).swapaxes(0, 1)

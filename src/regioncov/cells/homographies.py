@@ -7,7 +7,7 @@ import numpy as np
 from ..runtime.arrays import Floats, plain
 from ..runtime.compiling import inline, kernel
 
-Homography = tuple[float, ...]
+type Homography = tuple[float, ...]
 
 POSE_SIZE = 8
 """A pose is x, y, scale and radians, and then the four columns of `Candidates.slant`."""

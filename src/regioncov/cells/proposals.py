@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from .templates import Filters, Template, Tile, every_angle, level_spacing
 _CACHED_TEMPLATES = 64
 _TILES_BETWEEN_PRUNINGS = 100
 _LARGEST_GROWTH = 8
-
-Kept = TypeVar("Kept")
 
 
 class Proposer:
@@ -78,8 +76,7 @@ class Proposer:
 
         def best(tile: Tile) -> Singles:
             each = tile.correlate(self.scene, screened=False)
-            scores: Singles = np.max([maps.scores.max(axis=0) for maps in each], axis=0)
-            return scores
+            return np.asarray(np.max([maps.scores.max(axis=0) for maps in each], axis=0))
 
         for tile, scores in zip(tiles, imap(best, tiles), strict=True):
             rows, down = _nearest_cells(tile.rows, STRIDE * tile.spacing, self.scene.height)
@@ -98,7 +95,7 @@ class Proposer:
             lambda: Template(appearance, rendering, spacing, radians, self.tone),
         )
 
-    def cached(self, key: object, make: Callable[[], Kept]) -> Kept:
+    def cached[Kept](self, key: object, make: Callable[[], Kept]) -> Kept:
         cache = self.appearance.cache
         value: Kept | None = cache.get(key)
         if value is None:
@@ -147,7 +144,7 @@ class _Member(NamedTuple):
     penalty: float
 
 
-_Levels = dict[tuple[float, bool], list[_Member]]
+type _Levels = dict[tuple[float, bool], list[_Member]]
 """By the level's spacing, and whether it is grey."""
 
 

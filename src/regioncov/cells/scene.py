@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from .correlation import CHANNELS
 from .descriptor import QuantisedCells, quantised_cells
 from .sampling import Pyramid, blur_at, upright_poses
 from .whitening import CellStatistics
-
-Kept = TypeVar("Kept")
 
 
 class Scene(Picture):
@@ -45,7 +43,7 @@ class Scene(Picture):
     def __reduce__(self) -> tuple[Any, ...]:
         return Scene, (Picture(self),)
 
-    def kept(self, key: object, make: Callable[[], Kept]) -> Kept:
+    def kept[Kept](self, key: object, make: Callable[[], Kept]) -> Kept:
         """Do a piece of work once."""
         with self._lock:
             if key not in self._kept:
@@ -61,7 +59,7 @@ class Scene(Picture):
     def shown(self) -> Picture:
         return self.kept("shown", lambda: Picture(self).opaque())
 
-    def part(self, box: tuple[int, int, int, int]) -> "Scene":
+    def part(self, box: tuple[int, int, int, int]) -> Scene:
         """A region as a scene of its own. The last one asked for is kept."""
         with self._lock:
             if self._kept.get("region", (None,))[0] != box:

@@ -134,7 +134,7 @@ class Tile:
     @classmethod
     def covering(
         cls, scene: Scene, spacing: float, grey: bool, filters: list[Filters]
-    ) -> list["Tile"]:
+    ) -> list[Tile]:
         shape, whitening = scene.level_shape(spacing), scene.coarse_whitening(spacing, grey)
         banks = [part.bank(whitening) for part in filters]
         height, width = (even_size(extent, settings.TILE_SIDE) for extent in shape)

@@ -32,7 +32,7 @@ class CellStatistics:
     """(components, SIZE + 1): to principal components, strongest first, partly equalised."""
 
     @classmethod
-    def of(cls, pyramid: Pyramid, spacing: float, grey: bool) -> "CellStatistics":
+    def of(cls, pyramid: Pyramid, spacing: float, grey: bool) -> CellStatistics:
         size = np.array([pyramid.picture.width, pyramid.picture.height])
         margin = np.minimum(CELL * spacing, size / 2)
         centers = margin + spread_over(settings.SAMPLE_PATCHES) * (size - 2 * margin)

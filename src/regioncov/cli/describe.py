@@ -8,6 +8,12 @@ import click
 
 from .options import BOX, PATH, json_option, threads_option
 from .terminal import ERROR, Bar, Failures, printable, show, show_json
+lazy from ..descriptors import covariances
+lazy from ..descriptors.features import feature_names
+lazy from ..estimators.covariance import check_estimator
+lazy from ..media.boxes import pixel_boxes
+lazy from ..media.folders import list_pictures
+lazy from ..media.pictures import Picture, attempts
 
 
 @click.command(short_help="Print the covariance descriptors of images or boxes.")
@@ -27,13 +33,6 @@ def describe(
     as_json: bool,
 ) -> None:
     """Print the region covariance descriptor of each of IMAGES, which are files or folders."""
-    from ..descriptors import covariances
-    from ..descriptors.features import feature_names
-    from ..estimators.covariance import check_estimator
-    from ..media.boxes import pixel_boxes
-    from ..media.folders import list_pictures
-    from ..media.pictures import Picture, attempts
-
     feature_names(features)  # Unknown names are refused once, not for every image.
     check_estimator(estimator)
 

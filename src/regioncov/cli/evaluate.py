@@ -19,6 +19,13 @@ from .options import (
     threads_option,
 )
 from .terminal import ERROR, Bar, counted, say, show_json, show_table
+lazy from ..media.annotations.box_set import own_test_split
+lazy from ..media.annotations.reading import required_boxes
+lazy from ..studies.detection.result import DetectorEvaluation
+lazy from ..studies.detection.run import evaluate_detector
+lazy from ..studies.evaluation import run
+lazy from ..studies.evaluation.result import Evaluation
+lazy from .outputs import check_report
 
 
 @click.command(short_help="Compare methods on labelled cases, or measure a detector.")
@@ -89,10 +96,6 @@ def evaluate(
         raise click.UsageError("Missing option '--out'.")
     if every and limit:
         raise click.UsageError("Give either --all or --limit.")
-    from ..studies.evaluation import run
-    from ..studies.evaluation.result import Evaluation
-    from .outputs import check_report
-
     check_report(Evaluation.KIND, Evaluation.files_in(out), overwrite=overwrite)
     options = given(**options) | {"limit": None if every else limit or "auto"}
     with Bar("Evaluating") as bar:
@@ -103,7 +106,7 @@ def evaluate(
     else:
         show_table(result.summary)
     say(result.verdict)
-    if failed := [run for run in result.runs if run["note"]]:
+    if failed := [row for row in result.runs if row["note"]]:
         say(
             f"{counted(len(failed), 'search', 'searches')} failed, and each counts as a miss. "
             f"The first is on line {failed[0]['line']}: {failed[0]['note']}"
@@ -114,12 +117,6 @@ def evaluate(
 def _evaluate_detector(
     model: Path, source: Path, split: str | None, out: Path | None, overwrite: bool, as_json: bool
 ) -> None:
-    from ..media.annotations.box_set import own_test_split
-    from ..media.annotations.reading import required_boxes
-    from ..studies.detection.result import DetectorEvaluation
-    from ..studies.detection.run import evaluate_detector
-    from .outputs import check_report
-
     if out:
         check_report(DetectorEvaluation.KIND, DetectorEvaluation.files_in(out), overwrite=overwrite)
     data = required_boxes(source)

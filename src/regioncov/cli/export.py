@@ -3,14 +3,15 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+lazy import numpy as np
 
 from .options import PATH
-
-if TYPE_CHECKING:
-    from ..matching.matches import Matches
+lazy from ..matching.matches import Matches
+lazy from ..media.annotations import writing
+lazy from ..media.annotations.writing import Detections
+lazy from .outputs import check_outputs
 
 
 def label_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -36,9 +37,6 @@ class LabelOutputs:
         inputs: Iterable[Path | None],
         overwrite: bool,
     ) -> None:
-        from ..media.annotations import writing
-        from .outputs import check_outputs
-
         self._coco, self._yolo = coco, yolo
         self._names = writing.yolo_names(pictures) if yolo else {}
         self._found: dict[Path, writing.Detections] = {}
@@ -53,19 +51,13 @@ class LabelOutputs:
                 "Write elsewhere, or give --overwrite to replace it."
             )
 
-    def add(self, picture: Path, found: Iterable[tuple[str, "Matches"]]) -> None:
+    def add(self, picture: Path, found: Iterable[tuple[str, Matches]]) -> None:
         """Each search comes with the class for its matches that have no label."""
         if self._coco or self._yolo:
-            import numpy as np
-
-            from ..media.annotations.writing import Detections
-
             parts = [(m.xyxy, np.where(m.label == "", n, m.label), m.score) for n, m in found]
             self._found[picture] = Detections(*map(np.concatenate, zip(*parts, strict=True)))
 
     def write(self, classes: Sequence[str]) -> None:
-        from ..media.annotations import writing
-
         classes = list(dict.fromkeys(classes))
         if self._coco and self._found:
             writing.write_coco(self._found, classes, self._coco)

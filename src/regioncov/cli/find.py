@@ -4,9 +4,10 @@ import functools
 import itertools
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import numpy as np
 
 from .export import LabelOutputs, label_options
 from .matches import MatchPrinter, count_option, draw_matches
@@ -22,10 +23,15 @@ from .options import (
     threads_option,
 )
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, say
-
-if TYPE_CHECKING:
-    from ..matching.finder import Finder
-    from ..runtime.arrays import Array
+lazy from ..cells.graphics import graphic_share
+lazy from ..cells.scene import Scene
+lazy from ..matching.batch import find_all
+lazy from ..matching.finder import Finder
+lazy from ..media.drawing import displayable, overlay_heat
+lazy from ..media.folders import as_text, list_named, list_pictures
+lazy from ..media.pictures import Picture, as_picture
+lazy from ..runtime.arrays import Array
+lazy from .outputs import PictureOutputs
 
 
 @click.command(short_help="Find an example in images.")
@@ -102,12 +108,6 @@ def find(
     if (heatmap or explain) and options["method"] not in (None, "cells"):
         raise click.UsageError("Only --method cells has a heatmap or an explanation.")
 
-    from ..matching.batch import find_all
-    from ..matching.finder import Finder
-    from ..media.folders import as_text, list_named, list_pictures
-    from ..media.pictures import Picture
-    from .outputs import PictureOutputs
-
     places = {"drawing": out, "heatmap": heatmap, "explanation": explain}
     examples = list_pictures([example])
     images = list_pictures(pictures, skip=filter(None, [*places.values(), yolo]))
@@ -168,18 +168,10 @@ def find(
 
 
 def _is_photograph(image: Any) -> bool:
-    from ..cells.graphics import graphic_share
-    from ..media.pictures import as_picture
-
     return graphic_share(as_picture(image).pixels, None) < 0.5
 
 
-def _draw_heatmap(finders: list["Finder"], image: Any) -> "Array":
-    import numpy as np
-
-    from ..cells.scene import Scene
-    from ..media.drawing import displayable, overlay_heat
-
+def _draw_heatmap(finders: list[Finder], image: Any) -> Array:
     scene = Scene(image)
     heat = functools.reduce(np.maximum, (finder.heatmap(scene) for finder in finders))
     return overlay_heat(displayable(scene), heat)

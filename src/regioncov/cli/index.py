@@ -8,6 +8,7 @@ import click
 
 from .options import METRIC, PATH, json_option, scheduler_option, threads_option
 from .terminal import ERROR, Bar, Failures, show, show_json
+lazy from ..retrieval.index import Index
 
 
 @click.command(short_help="Index folders of images, or bring their index up to date.")
@@ -24,8 +25,6 @@ def index(
     folders: tuple[Path, ...], db: Path, remove: bool, as_json: bool, executor: Any, **recipe: Any
 ) -> None:
     """Add the new images in FOLDERS to an index, refresh the changed and drop the deleted."""
-    from ..retrieval.index import Index
-
     failures = Failures()
     with Index(db, **recipe) as opened, Bar("Indexing") as bar:
         if remove:

@@ -38,7 +38,7 @@ def _exit_statuses() -> Iterator[None]:
     """Python and click leave with 1 on most failures, but here that means "nothing found"."""
     try:
         yield
-    except (click.UsageError, click.exceptions.Exit):
+    except click.UsageError, click.exceptions.Exit:
         raise
     except BrokenPipeError:
         # Leaving flushes the output, which must not go into the closed pipe again.

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from dataclasses import replace
 
 import click
+lazy import numpy as np
 
 from .terminal import Rows, printable, say
-
-if TYPE_CHECKING:
-    from ..matching.matches import Matches
-    from ..runtime.arrays import Array
+lazy from ..matching.matches import Matches
+lazy from ..runtime.arrays import Array
 
 _MATCH_COLUMNS = {
     "image": None,
@@ -51,7 +51,7 @@ class MatchPrinter:
         self._rows, self._labels, self._key = Rows(form, columns, order), labels, key
         self._counting, self.total = count, 0
 
-    def __call__(self, image: Path, found: dict[Path, "Matches"]) -> None:
+    def __call__(self, image: Path, found: dict[Path, Matches]) -> None:
         """`found` is by the example or the model."""
         if not self._counting and not any(found.values()):
             best = max(matches.best_score for matches in found.values())
@@ -63,7 +63,7 @@ class MatchPrinter:
             for values in self._records(matches):
                 self._rows.add({self._key: source, "image": image, **values})
 
-    def _records(self, matches: "Matches") -> list[dict[str, Any]]:
+    def _records(self, matches: Matches) -> list[dict[str, Any]]:
         if self._counting:
             counts = Counter(matches.label.tolist())
             return [{"label": label, "count": counts[label]} for label in self._labels]
@@ -72,13 +72,7 @@ class MatchPrinter:
         return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def draw_matches(found: dict[Path, "Matches"], image: Any) -> "Array":
-    from dataclasses import replace
-
-    import numpy as np
-
-    from ..matching.matches import Matches
-
+def draw_matches(found: dict[Path, Matches], image: Any) -> Array:
     def named(source: Path, matches: Matches) -> Matches:
         names = [source.stem] * len(matches) if len(found) > 1 else matches.label
         return replace(matches, label=np.array([printable(name) for name in names], str))

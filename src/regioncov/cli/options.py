@@ -5,8 +5,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+lazy from concurrent.futures import CancelledError
 
 import click
+
+lazy from ..runtime import pool
+lazy from ..runtime.cluster import cluster_executor
 
 _LONGEST_RUN = 10_000
 
@@ -27,7 +31,7 @@ class Numbers(click.ParamType):  # type: ignore[type-arg]
         try:
             parts = re.split(r"[,\s]+", value.strip("[]() "))
             numbers = [number for part in parts for number in _run(part)]
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             numbers = []
         if not numbers or self._count not in (None, len(numbers)):
             self.fail(f"{value!r} is not of the form {self.name}.", param, ctx)
@@ -83,8 +87,6 @@ def threads_option(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--threads", type=int, help="Threads to use.  [default: all CPUs]")
     @functools.wraps(command)
     def with_threads(threads: int | None, **options: Any) -> None:
-        from ..runtime import pool
-
         with pool.threads(threads):
             command(**options)
 
@@ -100,10 +102,6 @@ def scheduler_option(command: Callable[..., None]) -> Callable[..., None]:
         if scheduler is None:
             command(executor=None, **options)
             return
-        from concurrent.futures import CancelledError
-
-        from ..runtime.cluster import cluster_executor
-
         with cluster_executor(scheduler) as executor:
             try:
                 command(executor=executor, **options)

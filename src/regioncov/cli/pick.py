@@ -8,6 +8,10 @@ import click
 
 from .options import PATH, format_options
 from .terminal import NOTHING_FOUND, Rows, say, show
+lazy from ..media.folders import as_text, is_picture_name
+lazy from ..media.picking import pick_boxes
+lazy from ..media.pictures import Picture
+lazy from ..media.video import open_video
 
 _CORNERS = {"x0": 0, "y0": 0, "x1": 0, "y1": 0}
 
@@ -22,11 +26,6 @@ def pick(file: Path, frame: int | None, form: str) -> None:
     They are printed as --box options. With --csv they are a table: for `track --boxes` from a
     video, and for `train` from an image. Give --frame to take an animation or a stack as a video.
     """
-    from ..media.folders import as_text, is_picture_name
-    from ..media.picking import pick_boxes
-    from ..media.pictures import Picture
-    from ..media.video import open_video
-
     is_picture = frame is None and is_picture_name(file) and not file.is_dir()
     if is_picture:
         picture = Picture(file)

@@ -6,11 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import click
+lazy import numpy as np
 
 from .export import LabelOutputs, label_options
 from .matches import MatchPrinter, count_option, draw_matches
 from .options import BOX, NUMBERS, PATH, format_options, given, overwrite_option, threads_option
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows
+lazy from ..learn import Detector, ImageClassifier
+lazy from ..loading import load
+lazy from ..media.folders import list_pictures
+lazy from ..media.pictures import Picture, attempts
+lazy from .outputs import PictureOutputs
 
 _AT_ONCE = 128
 
@@ -40,12 +46,6 @@ def predict(
     **options: Any,
 ) -> None:
     """Apply MODEL, from `regioncov train`, to PICTURES, which are files or folders."""
-    from ..learn import Detector, ImageClassifier
-    from ..loading import load
-    from ..media.folders import list_pictures
-    from ..media.pictures import Picture, attempts
-    from .outputs import PictureOutputs
-
     learnt, paths = load(model), list_pictures(pictures, skip=filter(None, [out, yolo]))
     failures, options = Failures(), given(**options)
     flags = {"out": out, "count": count or None, "coco": coco, "yolo": yolo}
@@ -84,8 +84,6 @@ def predict(
 
 
 def _classify(model: Any, paths: list[Path], described: Any, rows: Rows) -> None:
-    import numpy as np
-
     while batch := list(itertools.islice(described, _AT_ONCE)):
         indices, descriptors = zip(*batch, strict=True)
         shares = model.proba_of_descriptors(np.stack(descriptors))

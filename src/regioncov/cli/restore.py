@@ -7,10 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import click
+lazy import numpy as np
 
 from .command_group import Commands
 from .options import PATH, given, overwrite_option, seed_option, threads_option
 from .terminal import ERROR, Bar, Failures, say
+lazy from ..loading import load
+lazy from ..media.folders import list_pictures
+lazy from ..media.image_writer import check_holds
+lazy from ..media.metadata import read_metadata
+lazy from ..media.pictures import Picture
+lazy from ..restoration import api
+lazy from ..restoration.dictionary import PatchDictionary
+lazy from .outputs import PictureOutputs, check_outputs
 
 _RESTORED = "restored image"
 _IMAGES = click.argument("images", type=PATH, nargs=-1, required=True)
@@ -37,8 +46,6 @@ def restore() -> None:
 @threads_option
 def denoise(images: tuple[Path, ...], sigma: float | None, out: Path, overwrite: bool) -> None:
     """Remove the noise from IMAGES, which are files or folders."""
-    from ..restoration import api
-
     _convert(functools.partial(api.denoise, sigma=sigma), images, out, overwrite)
 
 
@@ -66,10 +73,6 @@ def deblur(
     if (psf is None) == (gaussian is None):
         raise click.UsageError("Give either --psf or --gaussian.")
 
-    import numpy as np
-
-    from ..restoration import api
-
     kernel: Any = psf
     if gaussian:
         reach = int(4 * gaussian + 1)
@@ -78,7 +81,7 @@ def deblur(
     elif psf and psf.suffix.lower() == ".npy":
         try:
             kernel = np.asarray(np.lib.format.open_memmap(psf, "r"), np.float64)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise ValueError(f"{psf} is not a NumPy array of numbers.") from None
     _convert(functools.partial(api.deblur, psf=kernel, sigma=sigma), images, out, overwrite, psf)
 
@@ -94,10 +97,6 @@ def upscale(
     images: tuple[Path, ...], factor: int, dictionary: Path | None, out: Path, overwrite: bool
 ) -> None:
     """Enlarge IMAGES, which are files or folders."""
-    from ..loading import load
-    from ..restoration import api
-    from ..restoration.dictionary import PatchDictionary
-
     known = load(dictionary) if dictionary else PatchDictionary()
     if not isinstance(known, PatchDictionary):
         raise ValueError(f"{dictionary} is a model for `regioncov predict`, not a dictionary.")
@@ -113,10 +112,6 @@ def upscale(
 @threads_option
 def learn(images: tuple[Path, ...], seed: int | None, out: Path, overwrite: bool) -> None:
     """Learn a dictionary for `upscale` from sharp, clean IMAGES, which are files or folders."""
-    from ..media.folders import list_pictures
-    from ..restoration.dictionary import PatchDictionary
-    from .outputs import check_outputs
-
     paths, failures = list_pictures(images), Failures()
     check_outputs([("dictionary", out)], paths, overwrite=overwrite)
     with Bar("Learning") as bar:
@@ -133,12 +128,6 @@ def _convert(
     factor: int = 1,
 ) -> None:
     """Restore one image after another, since each takes every thread and much memory."""
-    from ..media.folders import list_pictures
-    from ..media.image_writer import check_holds
-    from ..media.metadata import read_metadata
-    from ..media.pictures import Picture
-    from .outputs import PictureOutputs
-
     sources, failures = list_pictures(images, skip=[out]), Failures()
     several = len(images) > 1 or images[0].is_dir()
     outputs = PictureOutputs(

@@ -2,16 +2,20 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from .options import BOX, PATH, format_options, given, overwrite_option, threads_option
 from .terminal import NOTHING_FOUND, Bar, Rows, say, show_table
-
-if TYPE_CHECKING:
-    from ..retrieval.duplicates.grouping import Copy
-    from ..retrieval.index import Hit
+lazy from ..media.contact_sheets import contact_sheet
+lazy from ..media.image_writer import write_image
+lazy from ..media.metadata import Metadata
+lazy from ..media.provenance import mark
+lazy from ..retrieval.duplicates.grouping import Copy
+lazy from ..retrieval.duplicates.review import KIND, write_review
+lazy from ..retrieval.index import Hit, Index
+lazy from .outputs import check_outputs, picture_targets
 
 _SHEET = "contact sheet"
 _PLACES = {"distance": 3, "path": None, "differs": None}
@@ -47,17 +51,8 @@ def search(
         raise click.UsageError("--box and -k go with an image, and --threshold with --duplicates.")
     page = out if duplicates and out and out.suffix.lower() in (".html", ".htm") else None
 
-    from ..media.contact_sheets import contact_sheet
-    from ..media.image_writer import write_image
-    from ..media.metadata import Metadata
-    from ..media.provenance import mark
-    from ..retrieval.index import Index
-    from .outputs import check_outputs, picture_targets
-
     with Index(db) as index, Bar("Comparing") as bar:
         if page:
-            from ..retrieval.duplicates.review import KIND, write_review
-
             check_outputs([(KIND, page)], [db], overwrite=overwrite)
         elif out:
             (out,) = picture_targets(
@@ -82,7 +77,7 @@ def search(
         write_image(sheet, out, Metadata().made_by(mark(_SHEET)))
 
 
-def _rows_of(hits: list["Hit"]) -> list[dict[str, Any]]:
+def _rows_of(hits: list[Hit]) -> list[dict[str, Any]]:
     """With the column `missing` only if some file is."""
     rows = [{"distance": hit.distance, "path": hit.path} for hit in hits]
     missing = [hit.missing for hit in hits]
@@ -91,7 +86,7 @@ def _rows_of(hits: list["Hit"]) -> list[dict[str, Any]]:
     return rows
 
 
-def _rows_of_copies(groups: list[list["Copy"]]) -> list[dict[str, Any]]:
+def _rows_of_copies(groups: list[list[Copy]]) -> list[dict[str, Any]]:
     return [
         {"group": number, **copy._asdict(), "differs": ", ".join(copy.differs)}
         for number, group in enumerate(groups, 1)

@@ -18,6 +18,9 @@ from .options import (
     threads_option,
 )
 from .terminal import ERROR, Bar, Failures, say, show_json, show_table
+lazy from ..studies.study import run
+lazy from ..studies.study.result import Findings
+lazy from .outputs import check_report
 
 _TRANSFORMS = {
     "rotation": "Degrees",
@@ -64,10 +67,6 @@ def study(
 
     After an interruption, run it again with the same --out.
     """
-    from ..studies.study import run
-    from ..studies.study.result import Findings
-    from .outputs import check_report
-
     check_report(Findings.KIND, Findings.files_in(out), overwrite=overwrite)
     values = given(**{name: options.pop(name) for name in _TRANSFORMS})
     chosen, failures = dict.fromkeys(transforms or _TRANSFORMS) | values, Failures()

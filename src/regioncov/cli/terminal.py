@@ -8,10 +8,13 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
+lazy from ..media.csv_writer import spreadsheet_cell
+lazy from ..media.folders import as_text
 
 NOTHING_FOUND, ERROR = 1, 2
 
@@ -47,8 +50,6 @@ def show(line: str) -> None:
 
 
 def show_json(record: dict[str, Any]) -> None:
-    from ..media.folders import as_text
-
     show(json.dumps({k: as_text(v) if isinstance(v, str | Path) else v for k, v in record.items()}))
 
 
@@ -97,8 +98,6 @@ class Rows:
         if self._form == "json":
             show_json(record)
         elif self._form == "csv":
-            from ..media.csv_writer import spreadsheet_cell
-
             values = (cells[name] for name in self._columns)
             show_csv(round(v, 3) if isinstance(v, float) else spreadsheet_cell(v) for v in values)
         else:
@@ -119,7 +118,7 @@ class Rows:
 class Bar:
     """A progress callback that draws on a terminal, once the work has proved to be long."""
 
-    _drawn: "Progress | None" = None
+    _drawn: Progress | None = None
 
     def __init__(self, title: str) -> None:
         self._title, self._started = title, time.monotonic()
@@ -135,9 +134,6 @@ class Bar:
         if not sys.stderr.isatty() or time.monotonic() - self._started < _QUIET_SECONDS:
             return
         if self._progress is None:
-            from rich.console import Console
-            from rich.progress import Progress
-
             self._progress = Progress(
                 console=Console(stderr=True),
                 transient=True,

@@ -5,18 +5,25 @@ import sys
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from itertools import chain
 
 import click
 
 from .options import BOX, PATH, format_options, given, overwrite_option, seed_option, threads_option
 from .terminal import ERROR, NOTHING_FOUND, Bar, Failures, Rows, say, show
+lazy from ..matching.finder import Finder
+lazy from ..media.atomic_files import replacing
+lazy from ..media.frames import Frame, Source
+lazy from ..media.provenance import mark
+lazy from ..media.targets import read_targets
+lazy from ..media.video import open_video
+lazy from ..media.video_writer import recording
+lazy from ..tracking.script import Script, Sightings, follow
+lazy from ..tracking.trails import Trails
+lazy from .outputs import check_outputs
 
-if TYPE_CHECKING:
-    from ..media.frames import Frame, Source
-    from ..tracking.script import Script, Sightings
-
-    Output = Callable[[Frame, Sightings], None]
+type Output = Callable[[Frame, Sightings], None]
 
 _VIDEO, _MOT = "tracked video", "MOTChallenge table"
 _PRINTED = Path("-")
@@ -83,11 +90,6 @@ def track(
     if out and (out.suffix.lower() != ".mp4" or out.is_dir()):
         raise click.UsageError(f"--out must name a file that ends in .mp4, not {out.name!r}.")
 
-    from ..media.targets import read_targets
-    from ..media.video import open_video
-    from ..tracking.script import follow
-    from .outputs import check_outputs
-
     script: Script = read_targets(boxes) if boxes else {start or 0: dict(enumerate(box, 1))}
     rate = Fraction(fps).limit_denominator(1001) if fps else None
     failures, tracked = Failures(), False
@@ -109,19 +111,15 @@ def track(
     sys.exit(ERROR if failures.count else 0 if tracked else NOTHING_FOUND)
 
 
-def _reported(frames: Iterator["Frame"], count: int, bar: Bar) -> Iterator["Frame"]:
+def _reported(frames: Iterator[Frame], count: int, bar: Bar) -> Iterator[Frame]:
     for frame in frames:
         bar(frame.number, count)
         yield frame
 
 
 def _from_first_match(
-    frames: Iterator["Frame"], example: Path, every: bool
-) -> tuple[Iterator["Frame"], "Script"]:
-    from itertools import chain
-
-    from ..matching.finder import Finder
-
+    frames: Iterator[Frame], example: Path, every: bool
+) -> tuple[Iterator[Frame], Script]:
     finder, best = Finder(example), 0.0
     for frame in frames:
         if found := finder.find(frame.pixels, limit=None if every else 1):
@@ -132,18 +130,18 @@ def _from_first_match(
 
 
 def _until_failure(
-    steps: Iterator[tuple["Frame", "Sightings"]], failures: Failures
-) -> Iterator[tuple["Frame", "Sightings"]]:
+    steps: Iterator[tuple[Frame, Sightings]], failures: Failures
+) -> Iterator[tuple[Frame, Sightings]]:
     try:
         yield from steps
     except (OSError, ValueError) as error:  # What came before is still worth having.
         failures(None, error)
 
 
-def _printed_rows(form: str) -> "Output":
+def _printed_rows(form: str) -> Output:
     rows = Rows(form, _COLUMNS)
 
-    def add(frame: "Frame", sightings: "Sightings") -> None:
+    def add(frame: Frame, sightings: Sightings) -> None:
         for number, seen in sightings.items():
             record = {"frame": frame.number, "time": float(frame.time), "xyxy": seen.xyxy.tolist()}
             rows.add(record | {"score": seen.score, "found": seen.found, "id": number})
@@ -151,10 +149,10 @@ def _printed_rows(form: str) -> "Output":
     return add
 
 
-def _mot_lines(write: Callable[[str], object]) -> "Output":
+def _mot_lines(write: Callable[[str], object]) -> Output:
     """That format counts frames and pixels from 1, and has no row for a lost target."""
 
-    def add(frame: "Frame", sightings: "Sightings") -> None:
+    def add(frame: Frame, sightings: Sightings) -> None:
         for number, seen in sightings.items():
             if seen.found:
                 x0, y0, x1, y1 = seen.xyxy.tolist()
@@ -164,20 +162,12 @@ def _mot_lines(write: Callable[[str], object]) -> "Output":
     return add
 
 
-def _mot_file(stack: contextlib.ExitStack, path: Path) -> "Output":
-    from ..media.atomic_files import replacing
-
+def _mot_file(stack: contextlib.ExitStack, path: Path) -> Output:
     file = stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="ascii"))
     return _mot_lines(lambda line: print(line, file=file))
 
 
-def _drawn_video(
-    stack: contextlib.ExitStack, path: Path, source: "Source", first: "Frame"
-) -> "Output":
-    from ..media.provenance import mark
-    from ..media.video_writer import recording
-    from ..tracking.trails import Trails
-
+def _drawn_video(stack: contextlib.ExitStack, path: Path, source: Source, first: Frame) -> Output:
     size, trails = (first.pixels.shape[1], first.pixels.shape[0]), Trails()
     add = stack.enter_context(recording(path, size, source.rate, source.colours, mark(_VIDEO)))
     return lambda frame, seen: add(trails.draw(frame.pixels, seen), frame.time - first.time)

@@ -4,18 +4,24 @@ import re
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import numpy as np
 
 from .accuracy import say_notes, show_accuracy
 from .options import METRIC, PATH, given, json_option, overwrite_option, seed_option, threads_option
 from .terminal import ERROR, Bar, Failures, counted, say, show, show_json, show_table
-
-if TYPE_CHECKING:
-    from ..learn.detector import Detector
-    from ..media.annotations.box_set import BoxSet
-    from ..studies.detection.result import DetectorEvaluation
+lazy from ..learn.classifier import ImageClassifier
+lazy from ..learn.detector import Detector
+lazy from ..learn.validation import cross_validated
+lazy from ..media.annotations.box_set import HELD_OUT, BoxSet, own_test_split, random_holdout
+lazy from ..media.annotations.folder import SPLITS
+lazy from ..media.annotations.reading import boxes_if_any
+lazy from ..media.folders import list_classes
+lazy from ..studies.detection.result import DetectorEvaluation
+lazy from ..studies.detection.run import evaluate_detector
+lazy from .outputs import check_outputs
 
 _CONFUSIONS = 5
 
@@ -40,8 +46,6 @@ def train(source: Path, out: Path, overwrite: bool, as_json: bool, **options: An
     A Pascal VOC, YOLO or COCO set makes a detector, and so does a table with the columns image,
     x0, y0, x1, y1 and optionally class. A row with no box is an image of background.
     """
-    from ..media.annotations.reading import boxes_if_any
-
     options = given(**options)
     classifier_flags = [f"--{name}" for name in options if name != "seed"]
     if classifier_flags and not source.is_dir():
@@ -68,14 +72,6 @@ def _show_classifier(summary: dict[str, Any]) -> None:
 def _train_classifier(
     folder: Path, out: Path, overwrite: bool, options: dict[str, Any], failures: Failures, bar: Bar
 ) -> dict[str, Any]:
-    import numpy as np
-
-    from ..learn.classifier import ImageClassifier
-    from ..learn.validation import cross_validated
-    from ..media.annotations.folder import SPLITS
-    from ..media.folders import list_classes
-    from .outputs import check_outputs
-
     classes, loose = list_classes(folder)
     if all(re.sub(r"\d+$", "", name.lower()) in SPLITS for name in classes):
         raise ValueError(
@@ -105,10 +101,7 @@ def _train_classifier(
     }
 
 
-def _train_detector(data: "BoxSet", out: Path, overwrite: bool, seed: int, as_json: bool) -> None:
-    from ..media.annotations.box_set import HELD_OUT, own_test_split
-    from .outputs import check_outputs
-
+def _train_detector(data: BoxSet, out: Path, overwrite: bool, seed: int, as_json: bool) -> None:
     check_outputs([("model", out)], [*data.files, *data.images], overwrite=overwrite)
     say_notes(data)
     split = own_test_split(data)
@@ -135,12 +128,9 @@ def _train_detector(data: "BoxSet", out: Path, overwrite: bool, seed: int, as_js
 
 
 def _measured(
-    detector: "Detector", data: "BoxSet", split: str | None, seed: int
-) -> tuple["DetectorEvaluation | None", str]:
+    detector: Detector, data: BoxSet, split: str | None, seed: int
+) -> tuple[DetectorEvaluation | None, str]:
     """The accuracy on images that were not learnt from, and how it was measured."""
-    from ..media.annotations.box_set import random_holdout
-    from ..studies.detection.run import evaluate_detector
-
     if split:
         tested, method = data.split(split), f"On the set's {split} split, which it did not see:"
     else:
@@ -155,9 +145,7 @@ def _measured(
         return evaluate_detector(detector, tested, progress=bar), method
 
 
-def _fitted(data: "BoxSet", seed: int, title: str) -> "Detector":
-    from ..learn.detector import Detector
-
+def _fitted(data: BoxSet, seed: int, title: str) -> Detector:
     with Bar(title) as bar:
         return Detector(seed=seed).fit(
             data.images, data.boxes, data.labels, optional=data.optional, progress=bar

@@ -2,13 +2,12 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
 from ..runtime.arrays import Floats
 
-Features: TypeAlias = str | Sequence[str] | Callable[[Floats], ArrayLike]
+type Features = str | Sequence[str] | Callable[[Floats], ArrayLike]
 
 BUILT_IN = (
     *("x", "y", "r", "g", "b", "gray", "ix", "iy", "ixx", "iyy", "ixy"),

@@ -33,7 +33,7 @@ class Shapes:
         scales: Floats,
         quarter_turns: Ints,
         image_size: tuple[int, int],
-    ) -> "Shapes":
+    ) -> Shapes:
         """The shapes that fit in `image_size`. A square example needs no windows on their sides."""
         sides = {0} if example[0] == example[1] else set((quarter_turns % 2).tolist())
         scale, sideways = np.array(list(itertools.product(scales, sorted(sides)))).T

@@ -13,7 +13,7 @@ from .medians import robust_scales
 _PLACES, _MAGNITUDE = 2048, 2**63 - 1
 _MAD_TO_DEVIATION = 1.482602218505602  # For normal samples.
 
-Correlation = Callable[[Floats, int], Floats]
+type Correlation = Callable[[Floats, int], Floats]
 
 
 def _ranked(columns: Floats, n: int) -> tuple[Floats, Ints]:

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -21,8 +20,6 @@ from .perceptron import Standardizer, fit_perceptron
 from .refiner import Refiner
 from .sliding_windows import Layout, window_blur
 from .training_set import Labelled, TrainingSet
-
-Result = TypeVar("Result")
 
 _ROUNDS = 2  # Of hard-negative mining.
 _MINED_PICTURES = 64, 200  # The least and most in a round. Between them, each is mined once.
@@ -56,7 +53,9 @@ class _Training:
         whitening = self._whitening()
         return [self._cascade(code, whitening) for code in self._codes]
 
-    def _pass(self, work: Callable[[Labelled], Result], indices: Iterable[int]) -> list[Result]:
+    def _pass[Result](
+        self, work: Callable[[Labelled], Result], indices: Iterable[int]
+    ) -> list[Result]:
         results = []
         for result in self._data.visit(work, indices, [self._seed, self._done]):
             results.append(result)

@@ -39,7 +39,7 @@ class Windows(NamedTuple):
     poses: Floats
     kinds: Ints
 
-    def take(self, indices: Ints | slice) -> "Windows":
+    def take(self, indices: Ints | slice) -> Windows:
         return Windows(self.poses[indices], self.kinds[indices])
 
 

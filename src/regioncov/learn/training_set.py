@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,6 @@ from ..media.boxes import pixel_boxes
 from ..media.pictures import PictureLike, as_picture
 from ..runtime.arrays import Array, Floats, Ints, real_array
 from ..runtime.pool import imap
-
-Result = TypeVar("Result")
 
 MAX_BOXES, MAX_CLASSES = 20_000, 100
 LEAST_SIDE = 4  # Pixels. A smaller box shows nothing to learn.
@@ -75,7 +73,7 @@ class TrainingSet:
     def boxes_of(self, code: int) -> list[Floats]:
         return [boxes[codes == code] for boxes, codes in zip(self.boxes, self.codes, strict=True)]
 
-    def visit(
+    def visit[Result](
         self, work: Callable[[Labelled], Result], indices: Iterable[int], seed: Sequence[int]
     ) -> Iterable[Result]:
         """Call `work` on some of the images. Each has a generator of its own."""

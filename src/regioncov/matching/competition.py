@@ -43,7 +43,7 @@ class Entries(NamedTuple):
     is_rigid: Array
 
     @classmethod
-    def by_score(cls, matches: Matches) -> "Entries":
+    def by_score(cls, matches: Matches) -> Entries:
         return cls(matches, matches.score, np.zeros(len(matches), bool))
 
 

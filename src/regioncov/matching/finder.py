@@ -19,6 +19,8 @@ from .default.pipeline import DefaultMatcher
 from .examples import Boxes, Examples, gather_examples
 from .matches import Matches
 from .options import check_selection, checked_numbers, checked_scales
+lazy from .alike.pipeline import AlikeMatcher
+lazy from .semantic.pipeline import SemanticMatcher, refuse_poses
 
 METHODS = ("cells", "classic", "semantic")
 
@@ -75,13 +77,9 @@ class Finder:
     def _cells(self, alike: bool) -> Matcher:
         if not alike:
             return DefaultMatcher(self._examples)
-        from .alike.pipeline import AlikeMatcher  # Its part of SciPy is slow to import.
-
         return AlikeMatcher(self._examples)
 
     def _semantic(self, alike: bool, network: str | os.PathLike[str] | None) -> Matcher:
-        from .semantic.pipeline import SemanticMatcher, refuse_poses  # SciPy is slow to import.
-
         refuse_poses(self._scales, self._angles)
         return SemanticMatcher(self._examples, alike=alike, model=network)
 

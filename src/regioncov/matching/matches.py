@@ -65,25 +65,25 @@ class Matches:
         scale: Floats,
         angle: Floats,
         label: ArrayLike = "",
-    ) -> "Matches":
+    ) -> Matches:
         """Sort and wrap rectangles given by their centres and their sizes before turning."""
         corners = rectangles(center, size, np.radians(angle))
         best = float(score.max(initial=0))
         return cls.joined([cls(corners, score, scale, half_turns(angle), best, np.asarray(label))])
 
     @classmethod
-    def joined(cls, parts: Sequence["Matches"]) -> "Matches":
+    def joined(cls, parts: Sequence[Matches]) -> Matches:
         """Put the matches of several searches together, best first."""
         unsorted = cls.concatenated(parts or [cls.none()])
         return unsorted[np.argsort(-unsorted.score, kind="stable")]
 
     @classmethod
-    def concatenated(cls, parts: Sequence["Matches"]) -> "Matches":
+    def concatenated(cls, parts: Sequence[Matches]) -> Matches:
         columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
         return cls(**columns, best_score=max(part.best_score for part in parts))
 
     @classmethod
-    def none(cls) -> "Matches":
+    def none(cls) -> Matches:
         return cls(np.empty((0, 4, 2)), np.empty(0), np.empty(0), np.empty(0), 0.0)
 
     @property
@@ -105,11 +105,11 @@ class Matches:
     def __len__(self) -> int:
         return len(self.score)
 
-    def __getitem__(self, index: Any) -> "Matches":
+    def __getitem__(self, index: Any) -> Matches:
         chosen = np.atleast_1d(np.arange(len(self))[index])
         return replace(self, **{name: getattr(self, name)[chosen] for name in _COLUMNS})
 
-    def __iter__(self) -> Iterator["Matches"]:
+    def __iter__(self) -> Iterator[Matches]:
         return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
@@ -126,7 +126,9 @@ class Matches:
         """A table, for notebooks."""
         places = {"x0": 0, "y0": 0, "x1": 0, "y1": 0, "score": 3, "scale": 2, "angle": 0}
         values = np.column_stack([self.xyxy, self.score, self.scale, self.angle])[:_SHOWN]
-        table = [list(map("{:z.{}f}".format, match, places.values())) for match in values]
+        table = [
+            list(map("{:z.{}f}".format, match, places.values(), strict=True)) for match in values
+        ]
         titles = "".join(f"<th>{title}</th>" for title in places)
         if any(self.label):
             titles += "<th>label</th>"

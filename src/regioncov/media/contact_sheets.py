@@ -36,7 +36,7 @@ def thumbnail(path: Path, side: int) -> Image.Image | None:
     """The image fitted into a square, or None if it cannot be read."""
     try:
         image = Image.fromarray(displayable(Picture(read_reduced(path, side))))
-    except (OSError, ValueError):  # It may be on a disk that is not mounted.
+    except OSError, ValueError:  # It may be on a disk that is not mounted.
         return None
     scale = side / max(image.size)
     return image.resize([max(round(scale * length), 1) for length in image.size])

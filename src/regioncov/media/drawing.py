@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ..runtime.arrays import Array, Floats
 from .pictures import Picture
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 GREEN, RED = (0, 230, 118), (255, 96, 80)
 _SIDE_PER_WIDTH = 16  # Pixels of an object's side for each pixel of its outline's width.

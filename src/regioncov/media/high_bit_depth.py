@@ -6,6 +6,8 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
+lazy import imagecodecs
+lazy import pillow_heif
 
 from ..runtime.arrays import Array
 from .orientation import upright
@@ -34,8 +36,6 @@ def decode_16_bit_frames(stream: BinaryIO, header: Image.Image) -> list[Array] |
     """As `decode_16_bit`, for every frame of a PNG."""
     if header.format != "PNG" or not _is_16_bit_png(stream, header):
         return None
-    import imagecodecs
-
     stream.seek(0)
     frames = imagecodecs.apng_decode(stream.read())
     frames = frames.reshape(-1, header.height, header.width, frames.shape[-1])
@@ -43,8 +43,6 @@ def decode_16_bit_frames(stream: BinaryIO, header: Image.Image) -> list[Array] |
 
 
 def _heif(stream: BinaryIO, header: Image.Image) -> Array | None:
-    import pillow_heif
-
     if header.info.get("bit_depth", 8) <= 8:
         return None
     return np.array(pillow_heif.open_heif(stream, convert_hdr_to_8bit=False))
@@ -58,8 +56,6 @@ def _is_16_bit_png(stream: BinaryIO, header: Image.Image) -> bool:
 def _png(stream: BinaryIO, header: Image.Image) -> Array | None:
     if not _is_16_bit_png(stream, header):
         return None
-    import imagecodecs
-
     stream.seek(0)
     return imagecodecs.png_decode(stream.read())
 
@@ -78,8 +74,6 @@ def _jpeg2000(stream: BinaryIO, header: Image.Image) -> Array | None:
     bits += 1  # It is stored less one.
     if bits <= 8 or header.mode == "CMYK":
         return None
-    import imagecodecs
-
     values = imagecodecs.jpeg2k_decode(content, planar=False)
     if signed:
         values = values.astype(np.int64) + 2 ** (bits - 1)

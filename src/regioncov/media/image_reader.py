@@ -6,7 +6,7 @@ import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from PIL import ImageSequence, UnidentifiedImageError
 
@@ -14,9 +14,7 @@ from ..runtime.arrays import Array
 from . import pillow
 from .high_bit_depth import decode_16_bit, decode_16_bit_frames
 from .orientation import upright_size
-
-if TYPE_CHECKING:
-    from .tiff import Tiff
+lazy from .tiff import Tiff
 
 _DECODING_ERRORS = (
     OSError,
@@ -84,12 +82,10 @@ def image_size(path: Path) -> tuple[int, int]:
         return upright_size(*image.size, pillow.orientation_of(image))
 
 
-def as_tiff(stream: BinaryIO) -> "Tiff | None":
+def as_tiff(stream: BinaryIO) -> Tiff | None:
     stream.seek(0)
     if stream.read(4) not in _TIFF_SIGNATURES:
         return None
-    from .tiff import Tiff
-
     return Tiff(stream)
 
 

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from PIL import Image, PngImagePlugin, TiffImagePlugin, TiffTags
 from PIL.ExifTags import Base
+lazy import imagecodecs
 
 from ..runtime.arrays import Array
 from .atomic_files import replacing
@@ -122,8 +123,6 @@ def _iptc_segment(iptc: bytes) -> bytes:
 
 def _write_16_bit_png(file: BinaryIO, pixels: Array, form: _Format, metadata: Metadata) -> None:
     """Pillow cannot write 16-bit colour, and imagecodecs no metadata, so each gives its chunks."""
-    import imagecodecs
-
     deep = imagecodecs.png_encode(
         np.ascontiguousarray(pixels), level=form.options["compress_level"]
     )

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base
@@ -12,9 +12,7 @@ from PIL.ExifTags import IFD, Base
 from . import pillow
 from .image_reader import as_tiff, opened
 from .orientation import XMP_ORIENTATION
-
-if TYPE_CHECKING:
-    from .tiff import Tiff
+lazy from .tiff import Tiff
 
 IPTC_RESOURCE = 0x0404
 """The number of the IPTC record among the Photoshop resources of a JPEG."""
@@ -59,7 +57,7 @@ class Metadata:
         x, y = (scale * float(self.exif.get(t, 0)) for t in (Base.XResolution, Base.YResolution))
         return (x, y) if 0 < x < 2**16 and 0 < y < 2**16 else None  # JPEG holds no more.
 
-    def made_by(self, software: str) -> "Metadata":
+    def made_by(self, software: str) -> Metadata:
         return dataclasses.replace(self, exif={**self.exif, Base.Software: software})
 
 
@@ -91,7 +89,7 @@ def _of(image: Image.Image) -> tuple[Metadata, int]:
     return metadata, pillow.orientation_of(image)
 
 
-def _of_tiff(tiff: "Tiff", stream: BinaryIO) -> tuple[Metadata, int]:
+def _of_tiff(tiff: Tiff, stream: BinaryIO) -> tuple[Metadata, int]:
     page, exif = tiff.first, Image.Exif()
     exif.bigtiff, exif.endian = tiff.file.is_bigtiff, tiff.file.byteorder
     with contextlib.suppress(*pillow.EXIF_ERRORS):

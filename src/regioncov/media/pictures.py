@@ -4,7 +4,7 @@ import functools
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,8 +17,6 @@ from .pillow import from_pillow
 from .resizing import resize
 from .sample_types import MAX_PIXELS
 
-Result = TypeVar("Result")
-
 LUMA = (0.299, 0.587, 0.114)
 """The weights of red, green and blue in grey (Rec. 601)."""
 
@@ -29,7 +27,7 @@ BACKGROUND = 0.5
 class Picture:
     """A validated image: `pixels` is (H, W, channels), and may be the caller's own memory."""
 
-    def __init__(self, image: "PictureLike", name: str = "The image") -> None:
+    def __init__(self, image: PictureLike, name: str = "The image") -> None:
         self.pixels: Array
         self.name: str
         if isinstance(image, Picture):
@@ -83,16 +81,16 @@ class Picture:
             return None
         return self.pixels[..., 3]
 
-    def with_pixels(self, pixels: Array) -> "Picture":
+    def with_pixels(self, pixels: Array) -> Picture:
         """An image of the same name, from pixels that need no checks."""
         picture = Picture(self)
         picture.pixels = pixels
         return picture
 
-    def cropped(self, box: tuple[int, int, int, int]) -> "Picture":
+    def cropped(self, box: tuple[int, int, int, int]) -> Picture:
         return self.with_pixels(self.pixels[box[1] : box[3], box[0] : box[2]])
 
-    def resized(self, width: int, height: int) -> "Picture":
+    def resized(self, width: int, height: int) -> Picture:
         """Resampled with antialiasing, in the same type and with the same channels."""
         if (width, height) == (self.width, self.height):
             return self
@@ -116,7 +114,7 @@ class Picture:
                 '(H, W, 4). Put channels last; for other bands, use features="channels".'
             )
 
-    def opaque(self) -> "Picture":
+    def opaque(self) -> Picture:
         """One or three channels, with transparent parts laid over the background."""
         self.check_channels()
         colours = self.pixels[..., :3]
@@ -133,7 +131,7 @@ class Picture:
             band[:] = blend if band.dtype.kind == "f" else blend.round()
         return self.with_pixels(colours)
 
-    def in_grey(self) -> "Picture":
+    def in_grey(self) -> Picture:
         """The luma of an opaque image."""
         if self.is_grey:
             return self.with_pixels(self.pixels[..., :1])
@@ -143,7 +141,7 @@ class Picture:
         return self.with_pixels(luma)
 
 
-PictureLike: TypeAlias = str | os.PathLike[str] | Image.Image | Picture | ArrayLike
+type PictureLike = str | os.PathLike[str] | Image.Image | Picture | ArrayLike
 
 
 def as_picture(image: PictureLike, name: str = "The image") -> Picture:
@@ -159,7 +157,7 @@ def listed(images: Iterable[PictureLike]) -> list[PictureLike]:
     return list(images)
 
 
-def attempts(
+def attempts[Result](
     function: Callable[[Picture], Result],
     images: Sequence[PictureLike],
     progress: Progress | None = None,

@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageError
+lazy import pillow_heif
+lazy from PIL import ImageCms
 
 from ..runtime.arrays import Array
 from .orientation import stated_orientation, upright
@@ -43,7 +45,7 @@ class _Limits:
             self._readers += 1
         try:
             yield
-        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        except Image.DecompressionBombError, Image.DecompressionBombWarning:
             raise ValueError(TOO_LARGE) from None
         finally:
             with self._lock:
@@ -57,8 +59,6 @@ _limits = _Limits()
 
 @functools.cache
 def _formats() -> list[str]:
-    import pillow_heif
-
     Image.init()
     if "HEIF" not in Image.OPEN:
         pillow_heif.register_heif_opener()
@@ -148,8 +148,6 @@ def _with_key_as_alpha(pixels: Array, image: Image.Image) -> Array:
 
 
 def _to_srgb(image: Image.Image) -> Image.Image:
-    from PIL import ImageCms
-
     lab = image.mode == "LAB"
     profile = ImageCms.createProfile("LAB") if lab else io.BytesIO(image.info["icc_profile"])
     try:

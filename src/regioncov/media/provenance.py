@@ -5,6 +5,10 @@ import os
 import re
 from pathlib import Path
 
+lazy from .archives import read_archive
+lazy from .metadata import read_metadata
+lazy from .video import video_comment
+
 _END_BYTES = 1024
 _ARCHIVE_KINDS = {"ImageClassifier": "model", "Detector": "model", "PatchDictionary": "dictionary"}
 
@@ -22,19 +26,13 @@ def output_kind(path: Path) -> str | None:
         end = file.read()
     with contextlib.suppress(ValueError):
         if start.startswith(b"PK"):
-            from .archives import read_archive
-
             return _ARCHIVE_KINDS.get(read_archive(path).kind)
         if start.startswith(b"BM"):
             return _kind_in(end.decode("latin-1"))
         if start.startswith(b"<!DOCTYPE html>"):
             return _kind_in(start.decode("latin-1"))
         if start[4:8] == b"ftyp":
-            from .video import video_comment
-
             return _kind_in(video_comment(path))
-        from .metadata import read_metadata
-
         return _kind_in(read_metadata(path).software)
     return None
 

@@ -12,6 +12,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+lazy from charset_normalizer import from_bytes
+
 from .image_reader import image_size
 
 MAX_BYTES = 200 * 2**20
@@ -44,7 +46,7 @@ _BLANK = ("", "NA")  # R writes NA where others leave a cell empty.
 _YES = re.compile(r"1([.,]0*)?|y|yes|true|x", re.IGNORECASE)
 _NO = re.compile(r"0([.,]0*)?|n|no|false|na|", re.IGNORECASE)
 
-Box = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -193,8 +195,6 @@ def _decoded(data: bytes) -> str | None:
     for encoding in (*marked, "utf-8", "cp1252"):
         with contextlib.suppress(UnicodeDecodeError):
             return data.removeprefix(codecs.BOM_UTF8).decode(encoding)
-    from charset_normalizer import from_bytes
-
     guess = from_bytes(data).best()
     return None if guess is None else str(guess)
 

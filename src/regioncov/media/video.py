@@ -5,18 +5,17 @@ import os
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import av
+lazy from av.video.reformatter import VideoReformatter
 
 from ..runtime.arrays import Array
 from ..runtime.pool import thread_count
 from .frames import ColourTags, Frame, FrameFolder, Pages, Source
 from .orientation import upright
 from .sample_types import MAX_PIXELS
-
-if TYPE_CHECKING:
-    import av
 
 _PAGED = (".apng", ".gif", ".png", ".tif", ".tiff", ".webp")
 
@@ -82,8 +81,6 @@ def video_comment(path: Path) -> str:
 
 class VideoFile(Source):
     def __init__(self, path: Path) -> None:
-        import av
-
         super().__init__(path, None)
         if path.is_file() and not path.stat().st_size:
             raise ValueError(f"{path} is empty.")
@@ -121,8 +118,6 @@ class VideoFile(Source):
         self._closing.close()
 
     def _from(self, start: int) -> Iterator[Frame]:
-        from av.video.reformatter import VideoReformatter
-
         converter, number, time = VideoReformatter(), -1, Fraction(0)
         size, tick = None, self._stream.time_base
         for number, frame in enumerate(self._decoded()):
@@ -144,16 +139,14 @@ class VideoFile(Source):
                 yield Frame(number, time, upright(pixels, orientation))
         self.count = number + 1
 
-    def _shown_size(self, frame: "av.VideoFrame") -> tuple[int, int]:
+    def _shown_size(self, frame: av.VideoFrame) -> tuple[int, int]:
         """A player stretches the rows until the pixels are square."""
         aspect = self._stream.sample_aspect_ratio or 1
         plausible = 1 / _WIDEST_PIXEL <= aspect <= _WIDEST_PIXEL
         return max(round(frame.width * aspect), 1) if plausible else frame.width, frame.height
 
-    def _decoded(self) -> Iterator["av.VideoFrame | None"]:
+    def _decoded(self) -> Iterator[av.VideoFrame | None]:
         """None stands for a frame that is lost, so that the rest keep their numbers."""
-        import av
-
         count, end, damage = 0, 0.0, None
         try:
             for packet in self._container.demux():
@@ -190,10 +183,8 @@ class VideoFile(Source):
         return bool(len(entries) and entries[-1].pos + entries[-1].size > size > 0)
 
 
-def _video_stream(container: "av.container.InputContainer") -> "av.VideoStream | None":
+def _video_stream(container: av.container.InputContainer) -> av.VideoStream | None:
     """The best video stream that is not cover art."""
-    import av
-
     streams = [
         stream
         for stream in container.streams.video
@@ -203,18 +194,18 @@ def _video_stream(container: "av.container.InputContainer") -> "av.VideoStream |
     return next((stream for stream in streams if stream is best), streams[0] if streams else None)
 
 
-def _colour_tags(frame: "av.VideoFrame") -> ColourTags:
+def _colour_tags(frame: av.VideoFrame) -> ColourTags:
     stated = {"primaries": frame.color_primaries, "transfer": frame.color_trc}
     return ColourTags(**{k: code for k, code in stated.items() if code not in _UNSPECIFIED_COLOUR})
 
 
-def _layout(stored: "av.VideoFormat") -> str:
+def _layout(stored: av.VideoFormat) -> str:
     grey = len(stored.components) < 3 and not stored.has_palette
     deep = stored.components[0].bits > 8
     return ("gray16le" if deep else "gray") if grey else "rgb48le" if deep else "rgb24"
 
 
-def _orientation(frame: "av.VideoFrame") -> int:
+def _orientation(frame: av.VideoFrame) -> int:
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
         return 1
     a, b, _, c, d = np.sign(np.frombuffer(bytes(matrix), np.int32)[:5]).tolist()

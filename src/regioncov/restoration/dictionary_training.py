@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from scipy.ndimage import uniform_filter
+lazy from sklearn.cluster import MiniBatchKMeans
 
 from ..media.resizing import resize
 from ..runtime.arrays import Array, Ints, Singles, aligned
@@ -110,8 +111,6 @@ def _in_batches(patches: Singles, details: Singles) -> Iterator[TrainingBatch]:
 
 
 def _clustered(batches: list[TrainingBatch], retrieval: str, seed: int) -> Singles:
-    from sklearn.cluster import MiniBatchKMeans
-
     some = batches[:: 1 + len(batches) * _BLOCK // _CLUSTERED]
     keys = np.hstack([keys_of(batch.block, retrieval)[k % VIEWS] for k, batch in enumerate(some)])
     with limit_openmp():

@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+lazy from threadpoolctl import ThreadpoolController
+
 _lock = threading.Lock()
 _limits: list[int] = []  # One for each open block, of any thread.
 _unlimited: list[int] = []  # Each library's threads before the first of those opened.
@@ -44,6 +46,5 @@ def _libraries() -> list[Any]:
     """Found once, since that takes milliseconds."""
     # Only a library that is loaded can be limited. Our first kernel would load these anyway.
     import scipy.linalg  # noqa: F401
-    from threadpoolctl import ThreadpoolController
 
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)

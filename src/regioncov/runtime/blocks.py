@@ -1,6 +1,6 @@
 """Moving between rows, where each item is contiguous, and blocks, where each item is a lane."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numba import types
 from numba.extending import intrinsic
@@ -14,7 +14,7 @@ LANES = 32
 
 TILE = 8
 
-Width: TypeAlias = tuple[int, ...]
+type Width = tuple[int, ...]
 """A number of lanes as the length of a tuple, so that Numba compiles a kernel for each."""
 
 

@@ -9,12 +9,10 @@ import hashlib
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger("regioncov.compiling")
 
@@ -27,7 +25,7 @@ _OPTIONS = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. Compiled code is kept on disk where possible."""
     dispatcher = _dispatcher(function)
     with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
@@ -35,17 +33,17 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only compiled code calls."""
     return cast(Function, _dispatcher(function, no_cpython_wrapper=True))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a `step` of a few lines, which is merged into its callers."""
     return cast(Function, _dispatcher(function, no_cpython_wrapper=True, forceinline=True))
 
 
-def _dispatcher(function: Function, **options: bool) -> Any:
+def _dispatcher[Function: Callable[..., Any]](function: Function, **options: bool) -> Any:
     """By itself, Numba would compile a function again for each constant that is passed to it."""
     dispatcher = numba.njit(**options, **_OPTIONS)(function)
     template = dispatcher.get_call_template

@@ -31,7 +31,7 @@ class Weights(NamedTuple):
     """The same shape: what to add to the product of each pair with data."""
 
     @classmethod
-    def rounded(cls, vectors: Singles) -> "Weights":
+    def rounded(cls, vectors: Singles) -> Weights:
         """Of (..., entries) vectors that are no longer than `LONGEST_WEIGHTS`."""
         values = np.rint(vectors).astype(np.int8, order="C")
         sums = values[..., ::2].astype(np.int16) + values[..., 1::2]

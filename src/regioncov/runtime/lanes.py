@@ -8,7 +8,7 @@ registers the processor has, so speed does not hang on its loop vectoriser.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -16,8 +16,8 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
-Lanes: TypeAlias = Any
-View: TypeAlias = Any
+type Lanes = Any
+type View = Any
 
 _INT32 = ir.IntType(32)
 

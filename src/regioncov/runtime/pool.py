@@ -8,12 +8,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from threadpoolctl import ThreadpoolController
 
 from .blas import limit_blas
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_THREADS = 1024
 _REMOTE_AHEAD = 200  # An executor does not say how many workers it has.
@@ -55,8 +54,6 @@ def thread_count() -> int:
 
 def limit_openmp() -> Any:
     """A block in which scikit-learn's k-means keeps to `thread_count`."""
-    from threadpoolctl import ThreadpoolController
-
     openmp = ThreadpoolController().select(user_api="openmp")
     allowed = (library.num_threads for library in openmp.lib_controllers)
     return openmp.limit(limits=min([thread_count(), *allowed]))
@@ -83,7 +80,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # Threads do not survive a fork.
 
 
-def thread_scratch(make: Callable[[], Result]) -> Result:
+def thread_scratch[Result](make: Callable[[], Result]) -> Result:
     """Working memory of a fixed size, made once for each thread."""
     kept: dict[Callable[[], Result], Result] = vars(_per_thread)  # type: ignore[assignment]
     if make not in kept:
@@ -91,7 +88,7 @@ def thread_scratch(make: Callable[[], Result]) -> Result:
     return kept[make]
 
 
-def imap(
+def imap[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], executor: Executor | None = None
 ) -> Iterator[Result]:
     """Yield `function(item)` in order, working only a few items ahead of the reader."""
@@ -115,13 +112,13 @@ def imap(
             future.cancel()
 
 
-def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
+def _on_one_thread[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     """An executor keeps its own CPUs busy, so our threads would only crowd them."""
     with threads(1):
         return function(item)
 
 
-def run_with_helpers(function: Callable[[Item], object], items: Sequence[Item]) -> None:
+def run_with_helpers[Item](function: Callable[[Item], object], items: Sequence[Item]) -> None:
     """The caller does what no worker has begun, so it may hold a lock that workers wait for."""
     count = thread_count()
     if count == 1 or len(items) < 2:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ..media.atomic_files import protect_inputs, replacing
 from ..media.csv_writer import write_table
 
-Rows = list[dict[str, Any]]
+type Rows = list[dict[str, Any]]
 
 
 class Results:

@@ -8,12 +8,10 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..runtime.arrays import Progress
 from ..runtime.pool import imap
-
-Job = TypeVar("Job")
 
 FILE_NAME = "progress.sqlite"
 
@@ -36,7 +34,7 @@ def _code_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
-def run_jobs(
+def run_jobs[Job](
     work: Callable[[Job], Any],
     jobs: Sequence[tuple[str, Job]],
     folder: Path | None,

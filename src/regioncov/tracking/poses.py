@@ -33,7 +33,7 @@ class Pose(NamedTuple):
         across, down = self.spacing * self.stretch, self.spacing / self.stretch
         return cosine * across, sine * down, -sine * across, cosine * down
 
-    def moved(self, x: float, y: float) -> "Pose":
+    def moved(self, x: float, y: float) -> Pose:
         return Pose(self.x + x, self.y + y, *self[2:])
 
 

@@ -99,6 +99,8 @@ def _regions(room: Ints, box: Floats) -> list[tuple[int, int, int, int]]:
     spare = room - extent
     counts = 1 + np.ceil(spare / np.maximum(extent - size, 1)).astype(int)
     near = np.clip((box[:2] + box[2:] - extent) / 2, 0, spare)
-    corners = np.array([near, *itertools.product(*map(np.linspace, (0, 0), spare, counts))], int)
+    corners = np.array(
+        [near, *itertools.product(*map(np.linspace, (0, 0), spare, counts, strict=True))], int
+    )
     width, height = extent.tolist()
     return [(x, y, x + width, y + height) for x, y in corners.tolist()]

@@ -10,8 +10,8 @@ import json
 import math
 from importlib import resources
 
-Evidence = dict[str, float]
-Weights = dict[str, dict[str, float]]
+type Evidence = dict[str, float]
+type Weights = dict[str, dict[str, float]]
 """For each question, the log-odds of each piece of evidence; and the terms of the `OUTLINE`."""
 
 FOLLOWING, RETURNING, ORIGINAL, OUTLINE = "following", "returning", "original", "outline"

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -12,9 +12,9 @@ from ..media.pictures import Picture
 from .sighting import Sighting
 from .tracker import MultiTracker, Tracker, check_count
 
-Script: TypeAlias = Mapping[int, Mapping[int, ArrayLike]]
+type Script = Mapping[int, Mapping[int, ArrayLike]]
 """For each frame's number, the box of each id."""
-Sightings: TypeAlias = dict[int, Sighting]
+type Sightings = dict[int, Sighting]
 """By id."""
 
 

@@ -106,7 +106,7 @@ class Target:
         density: Array = (1 + distances2 / (4 * variance)) ** -3 / variance
         return density
 
-    def observe_near(self, frame: SharedFrame, others: Sequence["Target"] = ()) -> Observation:
+    def observe_near(self, frame: SharedFrame, others: Sequence[Target] = ()) -> Observation:
         """Look where it should be, but hardly where one of the `others` is likelier."""
         prior: Array | float = 1.0
         if others:

@@ -44,7 +44,7 @@ class Measured(NamedTuple):
     evidence: Evidence
 
     @classmethod
-    def joined(cls, parts: Sequence["Measured"]) -> "Measured":
+    def joined(cls, parts: Sequence[Measured]) -> Measured:
         names = parts[0].evidence
         evidence = {name: np.concatenate([part.evidence[name] for part in parts]) for name in names}
         return cls(Boxes.joined([part.boxes for part in parts]), evidence)
@@ -98,7 +98,8 @@ def _averaged(best: Boxes, members: Boxes, owner: Ints, weights: Floats) -> Boxe
 
     def mean(values: Floats, weights: Floats) -> Floats:
         sums = [np.bincount(owner, weights * column, len(best)) for column in values.T]
-        return np.column_stack(sums) / np.bincount(owner, weights, len(best))[:, None]
+        means: Floats = np.column_stack(sums) / np.bincount(owner, weights, len(best))[:, None]
+        return means
 
     sizes = np.exp(mean(np.log(members.sizes), weights * (members.radians == best.radians[owner])))
     scale = best.scale * np.sqrt(sizes.prod(axis=1)) / best.sides

@@ -20,7 +20,7 @@ class Seeds(NamedTuple):
     """How much each counts, up to 1."""
 
     @classmethod
-    def among(cls, search: Search, poses: Candidates) -> "Seeds":
+    def among(cls, search: Search, poses: Candidates) -> Seeds:
         penalties = settings.OCTAVE_PENALTY * search.poses.octaves(poses.scale)
         poses, size = replace(poses, score=poses.score - penalties), 3 * search.appearance.size
         seeds = poses[poses.distinct(size, settings.SEEDS, math.inf, math.inf)]

@@ -63,7 +63,7 @@ class Windows(NamedTuple):
     y: Ints
     turn: Ints
 
-    def take(self, indices: Ints) -> "Windows":
+    def take(self, indices: Ints) -> Windows:
         return Windows(*(part[indices] for part in self))
 
 

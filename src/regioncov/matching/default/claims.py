@@ -17,7 +17,7 @@ class Claims(Table):
     rank: Floats
 
     @classmethod
-    def of(cls, search: Search, voted: Candidates) -> "Claims":
+    def of(cls, search: Search, voted: Candidates) -> Claims:
         strong = voted[voted.score > settings.MIN_RANK_FOR_SEVERAL + settings.CLAIM_LEAD]
         return cls(
             strong.centers, np.outer(strong.scale, search.appearance.tight_size), strong.score

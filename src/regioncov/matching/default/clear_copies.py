@@ -19,7 +19,7 @@ from .search import Search
 from .shortlist import Votes
 from .views import Views
 
-Judge = Callable[[Finalists], Array]
+type Judge = Callable[[Finalists], Array]
 
 
 def clear_copies(

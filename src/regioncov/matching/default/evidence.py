@@ -17,7 +17,7 @@ from .search import Search
 from .shortlist import Votes, smallness
 from .views import Views
 
-Evidence = dict[str, Floats]
+type Evidence = dict[str, Floats]
 """Each value is (n, 1), or (n, regions) for a measurement of each region that differs."""
 
 

@@ -25,7 +25,7 @@ class Explanation(np.ndarray):
     reason = ""
 
     @classmethod
-    def of(cls, pixels: Array, reason: str) -> "Explanation":
+    def of(cls, pixels: Array, reason: str) -> Explanation:
         explanation = pixels.view(cls)
         explanation.reason = reason
         return explanation

@@ -23,7 +23,7 @@ SLANT, MEASURE, VIEW = "slant", "measure", "view"
 """The stages that have a gate."""
 
 
-Gates = dict[str, dict[str, float]]
+type Gates = dict[str, dict[str, float]]
 """For each stage, the weight of each piece of evidence. A stage that is left out is always open."""
 
 

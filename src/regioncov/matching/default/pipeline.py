@@ -129,7 +129,7 @@ def examine_round(
     work = list(zip(verifiers, peaks, strict=True))
     voted = list(imap(lambda pair: pair[0].begin_round(pair[1], effort), work))
     if len(verifiers) > 1:
-        made = map(Claims.of, (verifier.search for verifier in verifiers), voted)
+        made = map(Claims.of, (verifier.search for verifier in verifiers), voted, strict=True)
         claims = Claims.joined([claims, *made])
     deque(imap(lambda verifier: verifier.finish_round(claims), verifiers), maxlen=0)
     return claims

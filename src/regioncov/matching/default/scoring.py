@@ -21,9 +21,9 @@ from ...runtime.arrays import Array, Floats
 from . import settings
 from .evidence import Evidence
 
-Question = dict[str, dict[str, float]]
+type Question = dict[str, dict[str, float]]
 """For each way, the weight of each piece of evidence."""
-Weights = dict[str, Question]
+type Weights = dict[str, Question]
 
 SCREEN, COPY, VIEW, PHOTO_CHECK = "screen", "copy", "view", "detail in a photograph"
 """Every other question is a check for screens."""

@@ -24,7 +24,7 @@ class Search:
     cache: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, appearance: Appearance, scene: Scene, poses: PoseRange) -> "Search":
+    def of(cls, appearance: Appearance, scene: Scene, poses: PoseRange) -> Search:
         return cls(appearance, scene, poses, appearance.tone_for(scene))
 
     @property

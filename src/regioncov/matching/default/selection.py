@@ -30,7 +30,7 @@ class Scored(Table):
     """The agreement of the aligned edges."""
 
     @classmethod
-    def exact(cls, copies: Candidates) -> "Scored":
+    def exact(cls, copies: Candidates) -> Scored:
         every = np.ones(len(copies), bool)
         return cls(copies, every, every, np.ones(len(copies)))
 
@@ -43,7 +43,7 @@ class Outline(NamedTuple):
     footprint: Footprint
 
     @classmethod
-    def of(cls, appearance: Appearance) -> "Outline":
+    def of(cls, appearance: Appearance) -> Outline:
         if (outline := appearance.cache.get(cls)) is None:
             outline = cls(appearance.size, appearance.tight_size, _footprint(appearance))
             appearance.cache[cls] = outline

@@ -38,7 +38,7 @@ class FlatTemplate(NamedTuple):
     gain: float
 
     @classmethod
-    def of(cls, cells: Singles, shares: Singles, stride: int) -> "FlatTemplate":
+    def of(cls, cells: Singles, shares: Singles, stride: int) -> FlatTemplate:
         """From (entries, rows, columns) cells, and how much each place's length counts."""
         entries, rows, columns = cells.shape
         unit = LONGEST_WEIGHTS / (float(np.square(cells).sum(axis=0).max()) ** 0.5 + 1e-6)
@@ -63,7 +63,7 @@ class Codewords(NamedTuple):
     """From that unit to 1."""
 
     @classmethod
-    def of(cls, cells: Singles) -> "Codewords":
+    def of(cls, cells: Singles) -> Codewords:
         """From (entries + 1, n) whitened cells."""
         unit = LONGEST_WEIGHTS / max(float(cells[-1].max()) ** 0.5, 1)
         weights = Weights.rounded(unit * cells[:-1].T)

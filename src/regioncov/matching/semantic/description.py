@@ -41,7 +41,7 @@ class Described:
     coarse: View
 
     @classmethod
-    def of(cls, network: Network, example: Example) -> "Described":
+    def of(cls, network: Network, example: Example) -> Described:
         image, box, weights = _staged(example)
         tokens = Tokens.of(network, image, whole(image), settings.EXAMPLE_TOKENS)
         share = _guessed_share(tokens, box) if weights is None else rescaled(weights, tokens.shape)

@@ -11,7 +11,7 @@ from .proposals import Place, SimilarityMap
 from .refinement import CloseUp
 from .tokens import mostly
 
-Evidence = dict[str, float]
+type Evidence = dict[str, float]
 
 
 class Candidate(NamedTuple):

@@ -45,8 +45,8 @@ class SimilarityMap:
 
     def likeness(self, directions: Singles) -> Singles:
         """To the object as a whole, which outlines it well, and to its nearest part."""
-        likeness: Singles = (directions @ self.mean + (directions @ self.wanted.T).max(axis=-1)) / 2
-        return likeness
+        nearest = (directions @ self.wanted.T).max(axis=-1)
+        return np.asarray((directions @ self.mean + nearest) / 2, np.float32)
 
     def layouts_in(self, directions: Singles) -> list[Layout]:
         return [Layout(one, self.level.usual, directions) for one in self.description.examples]

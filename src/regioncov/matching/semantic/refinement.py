@@ -23,7 +23,7 @@ class CloseUp:
     layouts: list[Layout]
 
     @classmethod
-    def at(cls, network: Network, similarity: SimilarityMap, place: Place) -> "CloseUp":
+    def at(cls, network: Network, similarity: SimilarityMap, place: Place) -> CloseUp:
         level, box = similarity.level, place.box
         margin = max(settings.LOOK_MARGIN * np.sqrt(np.prod(box[2:] - box[:2])), 2)
         window = np.clip(np.rint(box + margin * np.array([-1, -1, 1, 1])), 0, level.image.size * 2)

@@ -14,7 +14,7 @@ from . import settings
 from .evidence import Candidate
 from .layout import distinct
 
-Weights = dict[str, float]
+type Weights = dict[str, float]
 """Of each piece of evidence, in the log-odds that a box is the object's."""
 
 

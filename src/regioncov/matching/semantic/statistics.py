@@ -18,7 +18,7 @@ class Gaussian:
     whitening: Singles
 
     @classmethod
-    def of(cls, vectors: Singles) -> "Gaussian":
+    def of(cls, vectors: Singles) -> Gaussian:
         mean, identity = vectors.mean(axis=0), np.eye(vectors.shape[1], dtype=np.float32)
         centred = vectors - mean
         covariance = centred.T @ centred / len(vectors) + settings.SHRINKAGE * identity

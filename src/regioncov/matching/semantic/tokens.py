@@ -25,14 +25,14 @@ class Tokens:
     """The box that the grid covers in its image."""
 
     @classmethod
-    def of(cls, network: Network, image: Image.Image, window: Floats, count: float) -> "Tokens":
+    def of(cls, network: Network, image: Image.Image, window: Floats, count: float) -> Tokens:
         """Resample a window to about `count` square patches, and run the network on it."""
         return cls.on_grid(network, image, window, *grid_size(window[2:] - window[:2], count))
 
     @classmethod
     def on_grid(
         cls, network: Network, image: Image.Image, window: Floats, columns: int, rows: int
-    ) -> "Tokens":
+    ) -> Tokens:
         x0, y0, x1, y1 = np.clip(window, 0, image.size * 2).tolist()  # Rounding may overshoot.
         size, method = (PATCH * columns, PATCH * rows), Image.Resampling.BICUBIC
         shown = image.resize(size, method, (x0, y0, x1, y1), reducing_gap=3)

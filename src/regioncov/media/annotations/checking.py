@@ -14,7 +14,7 @@ from ..image_reader import image_size
 from ..tables import Box, box_fault
 from .box_set import BoxSet
 
-Size = tuple[int, int]
+type Size = tuple[int, int]
 
 SHARE_LIMIT = 1.5  # Coordinates that are all below this are shares of the image's sides.
 _LEAST_SIDE = 2  # Pixels. A stray click leaves 0, or 1 where the last pixel is counted in.

@@ -74,6 +74,6 @@ def _box(bbox: Any, title: str) -> Box:
         x, y, width, height = map(float, bbox)
         if math.isfinite(x + y + width + height):
             return x, y, x + width, y + height
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(f"the bbox of {title} is not the four numbers x, y, width and height")

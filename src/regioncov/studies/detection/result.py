@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..base_result import Results
 from .tables import DetectionTables
+lazy from .report import report
 
 
 class DetectorEvaluation(DetectionTables, Results):
@@ -34,6 +35,4 @@ class DetectorEvaluation(DetectionTables, Results):
         return self.data.files
 
     def report(self) -> str:
-        from .report import report  # Matplotlib is slow to import.
-
         return report(self)

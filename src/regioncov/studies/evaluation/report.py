@@ -160,7 +160,7 @@ def _card(
     case, trial = result.cases[index], result.trials_of(setting)[index]
     try:
         frame, box, image, factor = prepare(case, result.protocol, setting.noise)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []  # It is listed among the failures.
     shown = ImageOps.contain(Image.fromarray(displayable(image)), (_CARD[0] - _INSET - 4, _CARD[1]))
     zoom, pixels = factor * shown.width / image.width, np.array(shown)

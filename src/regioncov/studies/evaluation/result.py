@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..base_result import Results
 from .tables import EvaluationTables
+lazy from .report import report
 
 
 class Evaluation(EvaluationTables, Results):
@@ -39,6 +40,4 @@ class Evaluation(EvaluationTables, Results):
         return [self.source]
 
     def report(self) -> str:
-        from .report import report  # Matplotlib is slow to import.
-
         return report(self)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from scipy.stats import linregress
 
 from ...runtime.arrays import Floats
 from ..base_result import Rows
@@ -39,7 +40,7 @@ class EvaluationTables:
         return np.array([trial[name] for trial in self.trials_of(setting)], float)
 
     def judged(self, setting: Setting) -> list[Judged]:
-        return list(map(_judged, self.cases, self.trials_of(setting)))
+        return list(map(_judged, self.cases, self.trials_of(setting), strict=True))
 
     @property
     def present(self) -> list[Case]:
@@ -130,8 +131,6 @@ class EvaluationTables:
 
     @functools.cached_property
     def regressions(self) -> Rows:
-        from scipy.stats import linregress
-
         rows = []
         for first, second in itertools.combinations(self.settings, 2):
             if not first.metric or first._replace(metric=second.metric) != second:

@@ -103,7 +103,7 @@ def _precisions(result: StudyTables, ranking: Ranking) -> Table:
         [*result.plan.features, "Index's default, own metric"],
         result.plan.metrics,
     )
-    cells = list(map(_with_interval, ranking.mean, ranking.low, ranking.high))
+    cells = list(map(_with_interval, ranking.mean, ranking.low, ranking.high, strict=True))
     rows = [(name, *cells[k * len(metrics) :][: len(metrics)]) for k, name in enumerate(names)]
     places = (divmod(setting, len(metrics)) for setting in np.flatnonzero(ranking.tied).tolist())
     return Table(("Features", *metrics), rows, bold={(row, 1 + column) for row, column in places})

@@ -2,6 +2,7 @@
 
 from ..base_result import Results
 from .tables import StudyTables
+lazy from .report import report
 
 
 class Findings(StudyTables, Results):
@@ -33,6 +34,4 @@ class Findings(StudyTables, Results):
         return f"<Findings on {self.pictures} images. {self.verdict}>"
 
     def report(self) -> str:
-        from .report import report  # Matplotlib is slow to import.
-
         return report(self)

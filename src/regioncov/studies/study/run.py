@@ -50,7 +50,7 @@ _DISTANCES_AT_ONCE = 2**23
 Transforms = (
     Sequence[str] | Mapping[str, Sequence[float] | tuple[CustomTransform, Sequence[float]] | None]
 )
-OnError = Callable[[Any, Exception], None]
+type OnError = Callable[[Any, Exception], None]
 
 
 def study(

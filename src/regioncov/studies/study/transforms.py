@@ -35,8 +35,8 @@ class Subject:
         return self.picture.with_pixels(planes.transpose(1, 2, 0))
 
 
-Series = Callable[[Subject, Sequence[float]], Iterator[Picture]]
-CustomTransform = Callable[[Floats, float], ArrayLike]
+type Series = Callable[[Subject, Sequence[float]], Iterator[Picture]]
+type CustomTransform = Callable[[Floats, float], ArrayLike]
 
 
 def side_for_rotation(side: int) -> int:
