@@ -89,7 +89,7 @@ def fit(searches, question, unused):
     ]
     right = np.interp(overlaps, [WRONG_IOU, RIGHT_IOU], [0, 1])
     mean, deviation = values.mean(axis=0), values.std(axis=0)
-    model = LogisticRegression(C=0.3, solver="newton-cholesky").fit(
+    model = LogisticRegression(alpha=1 / 0.3, solver="newton-cholesky").fit(
         np.tile((values - mean) / deviation, (2, 1)),
         np.repeat([1, 0], len(values)),
         sample_weight=np.concatenate([right, 1 - right]),

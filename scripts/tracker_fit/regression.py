@@ -34,7 +34,7 @@ def fit_question(records, question):
     evidence, answers, weights = table(records, question)
     values = np.array([[row[name] for name in FORM[question]] for row in evidence])
     mean, deviation = values.mean(axis=0), values.std(axis=0)
-    model = LogisticRegression(C=1 / PENALTY, solver="newton-cholesky")
+    model = LogisticRegression(alpha=PENALTY, solver="newton-cholesky")
     slopes = model.fit((values - mean) / deviation, answers, weights).coef_[0] / deviation
     named = dict(zip(FORM[question], slopes, strict=True))
     return {"constant": model.intercept_[0] - slopes @ mean} | named

@@ -92,4 +92,4 @@ def test_names_survive_an_ascii_locale(run, classes):
     Path("scene.png").rename("é猫.png")
     assert json.loads(command("predict", "model", "é猫.png", "--json"))["image"] == "é猫.png"
     Path("found.csv").write_bytes(command("find", "example.png", "é猫.png", "--csv"))
-    assert b"1 boxes in 1 images" in command("train", "found.csv", "--out", "model")
+    assert b"1 box in 1 image" in command("train", "found.csv", "--out", "model")

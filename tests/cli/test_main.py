@@ -11,8 +11,8 @@ import click
 import pytest
 
 import regioncov as rc
+from regioncov.cli import options
 from regioncov.cli.main import cli
-from regioncov.runtime import cluster
 from tests.helpers import encode, photo, posix_only
 
 
@@ -55,7 +55,7 @@ def test_a_lost_scheduler_is_an_error_that_names_it(run, monkeypatch):
             (future := Future()).set_exception(CancelledError())
             return future
 
-    monkeypatch.setattr(cluster, "cluster_executor", lambda _: contextlib.nullcontext(Lost()))
+    monkeypatch.setattr(options, "cluster_executor", lambda _: contextlib.nullcontext(Lost()))
     result = run("find", "example.png", "scene.png", "other.png", "--scheduler", "theirs")
     assert (result.exit_code, "scheduler at theirs was lost" in result.stderr) == (2, True)
 

@@ -66,7 +66,8 @@ def test_wide_pixels_are_stretched_as_a_player_shows_them(tmp_path, turns):
 def test_audio_with_cover_art_is_no_video(tmp_path):
     with av.open(tmp_path / "song.flac", "w") as file:
         sound, cover = file.add_stream("flac", 8000, layout="mono"), file.add_stream("png")
-        cover.width, cover.height, cover.pix_fmt = 160, 96, "rgb24"
+        coder = cover.codec_context
+        coder.width, coder.height, coder.pix_fmt = 160, 96, "rgb24"
         cover.disposition = av.stream.Disposition.attached_pic.value
         file.mux(cover.encode(av.VideoFrame.from_ndarray(np.array(panning(1)[0]))))
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), layout="mono")

@@ -26,6 +26,7 @@ from .exact import exact_candidates
 from .explanation import Explanation, explain
 from .scoring import SCREEN, probability, shipped_weights
 from .search import Search
+from .selection import closest_fit_there
 from .verifier import Verifier
 
 
@@ -111,6 +112,8 @@ class DefaultMatcher:
         best = max(verifiers, key=lambda one: np.fmax.reduce(one.scored().poses.score, initial=-1))
         found = best.scored()
         row = best.best(found, 0)
+        if len(row) and found.poses.score[row[0]] < threshold and found.is_aligned[row[0]]:
+            row = closest_fit_there(found, int(row[0]), best.search.appearance.side)
         return explain(best.search, best.placed(found[row]), best.finalists, row, threshold, origin)
 
 

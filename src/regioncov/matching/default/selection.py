@@ -9,6 +9,7 @@ import numpy as np
 from ...cells.appearance import Appearance, Tone
 from ...cells.candidates import Candidates, Table, rectangles
 from ...cells.sampling import blur_at, spread_over
+from ...cells.settings import SAME_PLACE
 from ...cells.suppression import Footprint, suppress
 from ...runtime.arrays import Array, Floats, Ints
 from ..matches import Matches, half_turns
@@ -102,6 +103,13 @@ def distinct_objects(outline: Outline, found: Scored, least: float, limit: int |
     kept = np.union1d(np.flatnonzero(rigid)[own], np.flatnonzero(~rigid))
     order, corners = order[kept], poses[order[kept]].corners(outline.tight_size)
     return order[suppress(corners, limit, overlap=settings.MAX_OVERLAP, exempt=rigid[kept])]
+
+
+def closest_fit_there(found: Scored, row: int, side: float) -> Ints:
+    """Of a refused look-alike's poses, whose scores are all near 0, the one that explains most."""
+    apart = np.linalg.norm(found.poses.centers - found.poses.centers[row], axis=1)
+    is_there = found.is_aligned & (apart < SAME_PLACE * side * found.poses.scale[row])
+    return np.argmax(np.where(is_there, found.edges, -1), keepdims=True)
 
 
 def is_taken(outline: Outline, candidates: Candidates, copies: Candidates) -> Array:
