@@ -54,6 +54,15 @@ def originals(data, half, most_of_a_kind=40):
     return [path for _, same in kinds for path in itertools.islice(same, most_of_a_kind)]
 
 
+def retakes(data, half):
+    """Every photograph of one half of the people, objects and materials. None is a copy."""
+    subjects = {path: path.name.split("-")[0] for path in data.glob("eth80/*/*")}
+    for pattern in ("orl/*/*", "kth-tips/*/*"):
+        subjects |= {path: path.parent.name for path in data.glob(pattern)}
+    paths = sorted(path for path, subject in subjects.items() if _half_of(subject) == half)
+    return [Item(path, _kind(path, data), str(path)) for path in paths]
+
+
 def _kind(path, data):
     return path.relative_to(data).parts[0]
 

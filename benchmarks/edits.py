@@ -45,10 +45,10 @@ def shrunk(image, rng):
     return resized(image, scale, scale, rng)
 
 
-def lettered(image, rng):
+def lettered(image, rng, case=str):
     """A line of text anywhere on it, 3% to 9% of its height, sometimes outlined or translucent."""
     marked, size = image.copy(), rng.uniform(0.03, 0.09) * image.height
-    pen, text, font = ImageDraw.Draw(marked), phrase(rng, 2, 4), typeface(rng)
+    pen, text, font = ImageDraw.Draw(marked), case(phrase(rng, 2, 4)), typeface(rng)
     room = max(image.width - pen.textlength(text, font(size)), 0), image.height - 1.3 * size
     outline = max(round(size / 14), 1) * (rng.random() < 1 / 3)
     ink = "white" if outline else colour(rng)

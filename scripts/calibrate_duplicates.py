@@ -1,6 +1,6 @@
-"""Choose the limits by which duplicates are verified, and write them beside the code.
+"""Fit the weights and limits by which duplicates are verified, and write them beside the code.
 
-It sees only the tuning half of the originals and of the look-alikes. `benchmarks duplicates`
+It sees only the tuning half of the originals, retakes and look-alikes. `benchmarks duplicates`
 reports on the other half.
 """
 
@@ -12,23 +12,36 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from benchmarks import albums
 from regioncov.retrieval.duplicates import verdicts
 from regioncov.retrieval.duplicates.comparison import Decoded, compare
 from regioncov.retrieval.duplicates.files import examine
+from regioncov.retrieval.duplicates.lettering import evidence
 from regioncov.retrieval.duplicates.proposals import propose
 from regioncov.retrieval.duplicates.verdicts import Limits, stands_in
 from regioncov.retrieval.recipes import Recipe
 from regioncov.retrieval.sketches import sketch
 
+from .duplicate_cases import cases
+
 # Round numbers, from the units.
-START = Limits(0.1, 5, 5, 4, 0.05, 3, 1.5, 2, 0.1, 0.2, 0.4, 0.1, 0.4, 0.06)
+START = Limits(0.1, 1, 5, 5, 4, 0.05, 3, 1.5, 2, 0.1, 0.2)
 FACTORS = 1.07 ** np.array([0, -1, 1, -3, 3, -7, 7])
 REACH = 2  # No limit moves from its start by a greater factor, though nothing should hold it.
 FALSE_COSTS = (1, 3, 10, 200)
 MARGIN = 1.2  # A false pair counts if limits this much wider would let it through.
 TIGHTNESS = 3  # Missed copies that are worth a limit e times as tight.
+SCORES = {
+    "shape": (["strokes", "letters", "squareness", "baseline", "own_edges"], {("visited", 0), ("visited", 1)}),
+    "erasure": (
+        ["uninked", "variety", "own_strokes", "own_text"],
+        {("reworded", 0), ("reworded", 1), ("lettered", 1)},
+    ),
+}
+"""A band's scores: their measurements, and the kinds and kept images that each has to refuse."""
 
 
 def compared(items):
@@ -47,20 +60,48 @@ def compared(items):
             yield items[a].source == items[b].source, comparison
 
 
-def errors(true, false, limits):
+def compared_cases(data, folder):
+    decoded = functools.lru_cache(2)(lambda path: Decoded(examine(path)))
+    for number, kind, first, second in cases(data, folder):
+        yield number, kind, compare(decoded(first), decoded(second), np.eye(3))
+
+
+def fitted_score(marks, names, refused):
+    """By logistic regression, with a bias that refuses every false case, held out or not."""
+    rows = [
+        (number, (kind, kept) not in refused, *map(evidence(bands[0], kept).get, names))
+        for number, kind, comparison in marks
+        if len(bands := comparison.differences.bands) == 1
+        for kept in (0, 1)
+        if (kind, kept) in refused | {("lettered", 0)}
+    ]
+    table, model = np.array(rows), LogisticRegression(C=10, max_iter=1000)
+    originals, true, logs = table[:, 0], table[:, 1] > 0, table[:, 2:]
+    held_out = cross_val_predict(
+        model, logs, true, groups=originals, cv=GroupKFold(5), method="decision_function"
+    )
+    scores = model.fit(logs, true).decision_function(logs)
+    threshold = np.maximum(held_out, scores)[~true].max() + math.log(MARGIN)
+    passed = np.mean(held_out[true] > threshold)
+    print(f"Held out by original, {passed:.1%} of {true.sum()} marks pass; {(~true).sum()} others")
+    weights = np.append(model.coef_, model.intercept_ - threshold)
+    return dict(zip([*names, "bias"], weights.round(3).tolist(), strict=True))
+
+
+def errors(true, false, weights, limits):
     """A copy counts only if its original is the one to keep, or could be."""
     wider = Limits(*(MARGIN * limit for limit in limits))
-    missed = sum(not stands_in(found, 0, limits) for found in true)
-    return missed, sum(stands_in(f, 0, wider) or stands_in(f, 1, wider) for f in false)
+    missed = sum(not stands_in(found, 0, limits, weights) for found in true)
+    return missed, sum(any(stands_in(f, k, wider, weights) for k in (0, 1)) for f in false)
 
 
-def fitted(pairs):
+def fitted_limits(pairs, weights):
     """By coordinate descent."""
     limits = START
     true, false = ([found for same, found in pairs if same == kind] for kind in (True, False))
     print(f"{len(true)} true pairs and {len(false)} false ones")
 
-    counted = functools.cache(functools.partial(errors, true, false))
+    counted = functools.cache(functools.partial(errors, true, false, weights))
 
     def cost(false_cost, limits):
         missed, joined = counted(limits)
@@ -81,17 +122,22 @@ def fitted(pairs):
     return limits
 
 
+def fit(pairs, marks):
+    weights = {name: fitted_score(marks, *score) for name, score in SCORES.items()}
+    limits = fitted_limits(pairs + [(kind == "lettered", c) for _, kind, c in marks], weights)
+    for name, numbers in (("lettering.json", weights), ("limits.json", limits._asdict())):
+        Path(verdicts.__file__).with_name(name).write_text(json.dumps(numbers, indent=1) + "\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder; see docs/datasets.md")
     data = parser.parse_args().data
     with tempfile.TemporaryDirectory() as folder:
         items = albums.album(data, albums.TUNING, Path(folder))
-        limits = fitted(list(compared(items)))
-    rounded = {name: round(float(limit), 4) for name, limit in limits._asdict().items()}
-    Path(verdicts.__file__).with_name("limits.json").write_text(
-        json.dumps(rounded, indent=1) + "\n"
-    )
+        pairs = [*compared(items), *compared(albums.retakes(data, albums.TUNING))]
+        marks = list(compared_cases(data, Path(folder)))
+    fit(pairs, marks)
 
 
 if __name__ == "__main__":

@@ -106,6 +106,8 @@ class Comparison(NamedTuple):
     pose: Floats
     extents: tuple[Extent, Extent]
     differences: Differences
+    same_size: bool
+    """Whether the files have the same width and height, either way round."""
 
 
 def compare(first: Decoded, second: Decoded, pose: Floats) -> Comparison | None:
@@ -127,7 +129,8 @@ def compare(first: Decoded, second: Decoded, pose: Floats) -> Comparison | None:
     shape = (sides - 2 * _RIM - 2).astype(np.int64) // TILE * TILE + 2
     a, b = first.sample(inner, shape, colour=True), second.sample(pose @ inner, shape, colour=True)
     extents = _extent(first, frame), _extent(second, pose @ frame)
-    return Comparison(pose, extents, measure_differences(a, b))
+    same_size = sorted(first.size) == sorted(second.size)
+    return Comparison(pose, extents, measure_differences(a, b), same_size)
 
 
 def _bounds(pose: Array) -> Floats:

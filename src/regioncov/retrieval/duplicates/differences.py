@@ -9,6 +9,7 @@ import numpy as np
 
 from ...runtime.arrays import Array, Singles
 from ...runtime.compiling import inline, kernel
+from .bands import Band, Both, measure_band
 
 TILE = 4
 
@@ -19,6 +20,7 @@ _COLOUR_NOISE, _BLEEDING = 3.0, 0.15  # JPEG stores colour coarsely, and it cros
 _ALL_OVER = 0.25  # Of the edges.
 _FAINT_EDGE = 25.0  # Levels over two samples.
 _DISTINCT = 4.0  # Usual differences: a tile that differs by more belongs to a band.
+_MOST_BANDED = 0.3  # Of the tiles. More is no text, and would be slow to measure.
 
 _FITTED_SAMPLES, _REWEIGHTINGS = 1500, 3
 _RIDGES = np.diag([300.0, 1e-3, *[300.0] * 6])  # Each term but the offset is expected to be 0.
@@ -26,26 +28,18 @@ _GREY_WEIGHTS = np.array([1.2, 0.8])  # Twice the Cb and Cr by which recipes for
 
 # The maps of one patch: the means of Cb and Cr, and the steepest slope and its place in the tile.
 _CB, _CR, _SLOPE, _PLACE = range(4)
-# The maps of their difference: its peak, sum and change along rows, and each one's own edges.
-_PEAK, _SUM, _CHANGE, _OWN_EDGES = range(4)
-
-
-class Band(NamedTuple):
-    """Neighbouring rows in which the two differ distinctly."""
-
-    elongation: float
-    """The columns that differ over the rows."""
-    strokes: float
-    """How often the difference comes and goes along a row, in a length equal to the height."""
-    own_edges: tuple[float, float]
-    """Each one's share of the edges there that only one of them has."""
-    own_text: tuple[float, float]
-    """The same, leaving out those that are faint or part of the scene."""
+# The maps of their difference: its peak and mean, and each one's own edges.
+_PEAK, _MEAN, _OWN_EDGES = range(3)
 
 
 class Differences(NamedTuple):
     usual: float
-    """The usual difference on edges, relative to the contrast there."""
+    """The usual difference on edges outside the bands, relative to the contrast there."""
+    coarse: float
+    """The same for the difference blurred over 3 x 3 tiles, and in percent.
+
+    Resampling and compression keep local means, and motion or other light does not.
+    """
     tone: float
     """The root mean square of the change in brightness and contrast."""
     tint: float
@@ -75,9 +69,9 @@ def measure_differences(first: Array, second: Array) -> Differences:
     factors, tone = _fit(first, second, maps, greyed is not None)
     _compare_tiles(first, second, factors, changes)
 
-    relative = changes[_PEAK] / (_FLOOR + _widened(maps[:, _SLOPE]).min(axis=0))
-    usual = float(np.exp((np.log(relative + 0.01) * on_edges).sum())) - 0.01
-    excess, tint = relative / (usual + _QUIET), 0.0
+    contrast = _FLOOR + _widened(maps[:, _SLOPE]).min(axis=0)
+    relative = changes[_PEAK] / contrast
+    excess, tint = relative / (_geometric_mean(relative, on_edges, 0.01) + _QUIET), 0.0
     if greyed is None:
         change = np.sqrt(np.square(colours[0] - colours[1]).sum(axis=0))
         tint = float((np.sqrt(change) * on_edges).sum()) ** 2
@@ -89,16 +83,33 @@ def measure_differences(first: Array, second: Array) -> Differences:
     distinct, peaks = excess > _DISTINCT, excess.max(axis=1)
     in_band = np.convolve(peaks > _DISTINCT, [1, 1, 1])[1:-1] > 0
     spans = np.flatnonzero(np.diff(in_band, prepend=False, append=False)).reshape(-1, 2)
+    unbanded = on_edges * (~in_band[:, None] + 1e-6)
+    blurred = np.abs(_blurred(changes[_MEAN]))
+    area = float(distinct.mean())
+
+    def band(top: int, bottom: int) -> Band:
+        a, b = (p[TILE * top : TILE * bottom + 2].astype(np.float32) for p in (first, second))
+        a[..., 0] += factors[0] * (a[..., 0] - 128) + factors[1]
+        if greyed is not None:
+            a[..., 1:] = b[..., 1:] = 128
+        owners = _edge_owners(distinct, changes[_OWN_EDGES:], maps[:, _SLOPE], top, bottom)
+        return measure_band(a, b, distinct[top:bottom], *owners)
+
     return Differences(
-        usual=usual,
+        usual=_geometric_mean(relative, unbanded, 0.01),
+        coarse=_geometric_mean(100 * blurred / contrast, unbanded, 0.2),
         tone=tone,
         tint=tint,
         greyed=greyed,
         peak=float(peaks.max()),
         stray_peak=float(peaks[~in_band].max(initial=0)),
-        bands=[_band(distinct, changes, maps[:, _SLOPE], *span) for span in spans],
-        area=float(distinct.mean()),
+        bands=[band(*span) for span in spans] if area <= _MOST_BANDED else [],
+        area=area,
     )
+
+
+def _geometric_mean(values: Singles, weights: Singles, floor: float) -> float:
+    return float(np.exp((np.log(values + floor) * weights).sum() / weights.sum())) - floor
 
 
 def _greyed(colours: Singles, weights: Singles) -> int | None:
@@ -110,19 +121,30 @@ def _greyed(colours: Singles, weights: Singles) -> int | None:
     return None
 
 
-def _band(distinct: Array, changes: Singles, slopes: Singles, top: int, bottom: int) -> Band:
+def _edge_owners(
+    distinct: Array, own_edges: Singles, slopes: Singles, top: int, bottom: int
+) -> tuple[Both, Both]:
+    """A band's `own_edges` and `own_text`."""
     inside = distinct[top:bottom]
-    _, total, change, *own = (changes[:, top:bottom][:, inside].sum(axis=1) + 1e-3).tolist()
+    own = (own_edges[:, top:bottom][:, inside].sum(axis=1) + 1e-3).tolist()
     count, columns = np.count_nonzero(inside), inside.any(axis=0)
-    width, height = np.count_nonzero(columns), np.count_nonzero(inside.any(axis=1))
     edges = sum(own) + count * (TILE * _FAINT_EDGE) ** 2
     # Text stands out from what is above and below it, and the part of a scene under text does not.
     beside = np.hstack([slopes[:, max(top - 2, 0) : top + 1], slopes[:, bottom - 1 : bottom + 2]])
     around = np.square(beside[:, :, columns]).mean(axis=(1, 2))
     within = np.square(slopes[:, top:bottom][:, inside]).mean(axis=1) + 1e-3
     first, second = (np.maximum(1 - around / within, 0) * own / edges).tolist()
-    strokes = TILE * count / width * change / total
-    return Band(width / height, strokes, (own[0] / sum(own), own[1] / sum(own)), (first, second))
+    return (own[0] / sum(own), own[1] / sum(own)), (first, second)
+
+
+def _blurred(plane: Singles) -> Singles:
+    """By weights of 1, 2 and 1 each way, with nothing beyond the rim."""
+    for _ in range(2):
+        total = 2 * plane
+        total[1:] += plane[:-1]
+        total[:-1] += plane[1:]
+        plane = total.T / 4
+    return plane
 
 
 def _widened(maps: Array) -> Array:
@@ -201,7 +223,7 @@ def _compare_tiles(first: Array, second: Array, factors: Singles, changes: Singl
     half, middle, zero = np.float32(0.5), np.float32(128), np.float32(0)
     for row in range(changes.shape[1]):
         for column in range(changes.shape[2]):
-            peak = total = change = lost = gained = before = zero
+            peak = total = lost = gained = zero
             for k in range(TILE * TILE):
                 y, x = 1 + TILE * row + k // TILE, 1 + TILE * column + k % TILE
                 a, b = _around(first, y, x), _around(second, y, x)
@@ -214,10 +236,9 @@ def _compare_tiles(first: Array, second: Array, factors: Singles, changes: Singl
                     colour = np.float32(first[y, x, c]) + np.float32(second[y, x, c])
                     twice += factors[5 + c] * (colour - middle - middle)
                 residual = b[0] - a[0] - half * twice - factors[1]
-                peak, total = max(peak, abs(residual)), total + abs(residual)
-                change, before = change + (abs(residual - before) if k % TILE else zero), residual
+                peak, total = max(peak, abs(residual)), total + residual
                 steeper = _slope(b) - _slope(a)
                 lost, gained = lost + min(steeper, zero) ** 2, gained + max(steeper, zero) ** 2
             out = changes[:, row, column]
-            out[_PEAK], out[_SUM], out[_CHANGE] = peak, total, change
+            out[_PEAK], out[_MEAN] = peak, total / TILE**2
             out[_OWN_EDGES], out[_OWN_EDGES + 1] = lost, gained

@@ -14,7 +14,7 @@ from scipy.sparse import coo_array, csgraph
 from ...runtime.arrays import Array, Floats, Progress
 from ...runtime.pool import imap
 from .comparison import Decoded, compare
-from .files import examine
+from .files import examine, taken_apart
 from .proposals import Links, propose
 from .verdicts import LIMITS, better, changes
 
@@ -198,7 +198,7 @@ class _Cluster:
         a, b = self._file(first), self._file(second)
         if a.bytes == b.bytes and filecmp.cmp(a.path, b.path, shallow=False):
             return _Verdict(np.eye(3), (["identical"], ["identical"]))
-        if a.several_frames or b.several_frames:
+        if a.several_frames or b.several_frames or taken_apart(a, b):
             return None
         one, other = self._decoded(first), self._decoded(second)
         if not (found := compare(one, other, pose)):

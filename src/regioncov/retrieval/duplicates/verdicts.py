@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .comparison import Comparison, Extent, Strip
-from .differences import Band, Differences
+from .differences import Differences
 from .files import File
+from .lettering import WEIGHTS, Weights, is_added_text
 
 _LEAST_SHARE = 0.6  # Of an image's area. With more around it, it is part of something else.
 _MOST_ENLARGED = 1.5  # A side. A copy that is larger still may hold detail that the other lacks.
@@ -20,12 +21,13 @@ _BLANK, _BORDER, _CAPTION, _CONTENT = "blank", "border", "caption", "content"
 
 
 class Limits(NamedTuple):
-    """The most that a copy may differ by, in the units of `Differences` and `Band`.
+    """The most that a copy may differ by, in the units of `Differences`.
 
     `scripts/calibrate_duplicates.py` chooses them.
     """
 
     usual: float
+    coarse: float
     tone: float
     tint: float
     peak: float
@@ -39,20 +41,14 @@ class Limits(NamedTuple):
     printed: float
     """An image with more print than this is a document: what is added to it is no mere mark."""
     mark_area: float
-    mark_covers: float
-    """The kept image's `Band.own_edges`."""
-    mark_erases: float
-    """The kept image's `Band.own_text`: other words in one place are no mark."""
-    mark_height: float
-    """One over a band's elongation, so that someone who walks into a scene is no mark."""
-    mark_stroke: float
-    """Likewise, one over the strokes in its whole length."""
 
 
 LIMITS = Limits(**json.loads((resources.files(__package__) / "limits.json").read_text()))
 
 
-def stands_in(comparison: Comparison, kept: int, limits: Limits = LIMITS) -> bool:
+def stands_in(
+    comparison: Comparison, kept: int, limits: Limits = LIMITS, weights: Weights = WEIGHTS
+) -> bool:
     """Whether image `kept`, 0 or 1, shows all that the other does, less a mark."""
     found, own, other = comparison.differences, *comparison.extents[:: 1 - 2 * kept]
     # Grain hides a scan's print, which shows again in a reduced copy.
@@ -63,6 +59,8 @@ def stands_in(comparison: Comparison, kept: int, limits: Limits = LIMITS) -> boo
     own_strips, strips = (_strips(comparison, k, limits) for k in (kept, 1 - kept))
     return (
         found.usual <= (limits.print_usual if document else limits.usual)
+        and found.coarse <= limits.coarse
+        and not _is_reframed(comparison)
         and found.tone <= limits.tone
         and found.tint <= limits.tint
         and found.greyed != kept
@@ -71,7 +69,7 @@ def stands_in(comparison: Comparison, kept: int, limits: Limits = LIMITS) -> boo
         and _CAPTION not in own_strips
         and (_CONTENT not in own_strips or own.share >= _LEAST_SHARE)
         and (not (document or marked) or _is_legible(own, other, limits))
-        and (not marked or (not document and _only_lettered(found, kept, limits)))
+        and (not marked or (not document and _only_lettered(found, kept, limits, weights)))
     )
 
 
@@ -96,6 +94,11 @@ def changes(comparison: Comparison, kept: int) -> list[str] | None:
         "turned": not mirrored and comparison.pose[0, 0] <= 0,
     }
     return [word for word, applies in words.items() if applies] or ["recompressed"]
+
+
+def _is_reframed(comparison: Comparison) -> bool:
+    """A second exposure has the first one's size and another framing. A crop has fewer pixels."""
+    return comparison.same_size and any(extent.strips for extent in comparison.extents)
 
 
 def _is_marked(comparison: Comparison, kept: int, limits: Limits) -> bool:
@@ -131,19 +134,10 @@ def _strips(comparison: Comparison, which: int, limits: Limits) -> set[str]:
     return {_CONTENT} if _CONTENT in kinds or {_BLANK, _CAPTION} <= kinds else kinds
 
 
-def _only_lettered(found: Differences, kept: int, limits: Limits) -> bool:
+def _only_lettered(found: Differences, kept: int, limits: Limits, weights: Weights) -> bool:
     """Whether all that differs is lines of text, which the other adds to a photograph."""
-
-    def is_text(band: Band) -> bool:
-        return (
-            band.own_edges[kept] <= limits.mark_covers
-            and band.own_text[kept] <= limits.mark_erases
-            and band.elongation * limits.mark_height >= 1
-            and band.strokes * band.elongation * limits.mark_stroke >= 1
-        )
-
     few = bool(found.bands) and found.stray_peak <= limits.peak and found.area <= limits.mark_area
-    return few and all(map(is_text, found.bands))
+    return few and all(is_added_text(band, kept, weights) for band in found.bands)
 
 
 def better(files: tuple[File, File], words: tuple[list[str], list[str]]) -> int:
