@@ -19,7 +19,7 @@ from benchmarks import albums
 from regioncov.retrieval.duplicates import verdicts
 from regioncov.retrieval.duplicates.comparison import Decoded, compare
 from regioncov.retrieval.duplicates.files import examine
-from regioncov.retrieval.duplicates.lettering import evidence
+from regioncov.retrieval.duplicates.lettering import WIDEST_GAP, evidence
 from regioncov.retrieval.duplicates.proposals import propose
 from regioncov.retrieval.duplicates.verdicts import Limits, stands_in
 from regioncov.retrieval.recipes import Recipe
@@ -28,14 +28,17 @@ from regioncov.retrieval.sketches import sketch
 from .duplicate_cases import cases
 
 # Round numbers, from the units.
-START = Limits(0.1, 1, 5, 5, 4, 0.05, 3, 1.5, 2, 0.1, 0.2)
-FACTORS = 1.07 ** np.array([0, -1, 1, -3, 3, -7, 7])
+START = Limits(0.1, 1, 3, 5, 4, 0.05, 3, 1.5, 2, 0.1, 0.2)
+FACTORS = 1.07 ** np.array([0, -1, 1, -3, 3, -7, 7, -10, 10])
 REACH = 2  # No limit moves from its start by a greater factor, though nothing should hold it.
 FALSE_COSTS = (1, 3, 10, 200)
 MARGIN = 1.2  # A false pair counts if limits this much wider would let it through.
 TIGHTNESS = 3  # Missed copies that are worth a limit e times as tight.
 SCORES = {
-    "shape": (["strokes", "letters", "squareness", "baseline", "own_edges"], {("visited", 0), ("visited", 1)}),
+    "shape": (
+        ["strokes", "letters", "squareness", "baseline", "lightness", "uninked", "own_edges"],
+        {("visited", 0), ("visited", 1)},
+    ),
     "erasure": (
         ["uninked", "variety", "own_strokes", "own_text"],
         {("reworded", 0), ("reworded", 1), ("lettered", 1)},
@@ -71,7 +74,7 @@ def fitted_score(marks, names, refused):
     rows = [
         (number, (kind, kept) not in refused, *map(evidence(bands[0], kept).get, names))
         for number, kind, comparison in marks
-        if len(bands := comparison.differences.bands) == 1
+        if len(bands := comparison.differences.bands) == 1 and bands[0].gap <= WIDEST_GAP
         for kept in (0, 1)
         if (kind, kept) in refused | {("lettered", 0)}
     ]

@@ -30,7 +30,9 @@ def crossed(photo, other, rng):
     size = int(height * rng.uniform(3, 9)), height
     mask, page = Image.new("L", size), photo.copy()
     ImageDraw.Draw(mask).rounded_rectangle((0, 0, *size), height // 2, 255)
-    page.paste(ImageOps.fit(other, size), rng.integers(0, np.subtract(page.size, size)).tolist(), mask)
+    page.paste(
+        ImageOps.fit(other, size), rng.integers(0, np.subtract(page.size, size)).tolist(), mask
+    )
     return photo, page
 
 
@@ -51,5 +53,5 @@ def cases(data, folder):
             ("visited", crossed(photo, next(others), rng)),
         ]
         for kind, images in families:
-            first, *rest = (albums.save(image, next(stems), rng) for image in images)
-            yield from ((number, kind, first, second) for second in rest)
+            files = [albums.save(image, next(stems), rng) for image in images]
+            yield from ((number, kind, *pair) for pair in itertools.combinations(files, 2))

@@ -33,7 +33,7 @@ def protect_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
         seen.add(target.resolve())
 
 
-def file_identity(path: Path) -> object:
+def file_identity(path: Path, status: os.stat_result | None = None) -> object:
     """The same for all names of one file: links, and other capitals where those do not count."""
-    status = path.stat()
+    status = status or path.stat()
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

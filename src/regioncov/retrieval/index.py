@@ -283,7 +283,7 @@ class Index:
         )
 
     def _path(self, name: str) -> Path:
-        return Path(os.path.normpath(self._folder / name))
+        return Path(os.path.normpath(os.path.join(self._folder, name)))
 
     def _under(self, roots: list[Path], names: Iterable[str]) -> list[str]:
         prefixes, folder = (

@@ -1,5 +1,6 @@
 """What has become of the files that an index lists."""
 
+import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -67,8 +68,9 @@ def distinct_files(sizes: Mapping[Path, int]) -> tuple[set[Path], int]:
     """
     names: dict[object, list[Path]] = defaultdict(list)
     for path, size in sizes.items():
-        if (stamp := stamp_of(path)) and stamp[0] == size:
-            names[file_identity(path)].append(path)
+        with contextlib.suppress(OSError):
+            if (status := path.stat()).st_size == size:
+                names[file_identity(path, status)].append(path)
     chosen = {
         min(paths, key=lambda path: (path.resolve() != path, path)) if len(paths) > 1 else paths[0]
         for paths in names.values()

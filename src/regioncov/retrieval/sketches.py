@@ -44,6 +44,7 @@ def sketch(
 def onto(boxes: Array) -> Floats:
     """The (..., 3, 3) matrices that take the unit square to each box."""
     matrices = np.zeros((*boxes.shape[:-1], 3, 3))
-    matrices[..., [0, 1], [0, 1]] = boxes[..., 2:] - boxes[..., :2]
+    for axis in (0, 1):
+        matrices[..., axis, axis] = boxes[..., 2 + axis] - boxes[..., axis]
     matrices[..., :2, 2], matrices[..., 2, 2] = boxes[..., :2], 1
     return matrices

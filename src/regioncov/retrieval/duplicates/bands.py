@@ -25,6 +25,10 @@ _MOST_OPAQUE = 1.1  # Resampling overshoots.
 class Band(NamedTuple):
     """Neighbouring rows in which the two differ distinctly."""
 
+    gap: float
+    """The longest stretch of columns with no difference, as a share of its length."""
+    lightness: float
+    """The share of the difference that is not in colour."""
     strokes: float
     """How often the difference comes and goes along a row."""
     letters: float
@@ -56,7 +60,9 @@ def measure_band(
     changed = energy >= _CHANGED * core
     amounts = np.sqrt(energy) * changed + 1e-6
     columns, rows = amounts.sum(axis=0), amounts.sum(axis=1)
-    profile = np.sqrt(energy[_extent(rows), _extent(columns)]).mean(axis=0) + 1e-6
+    across = _extent(columns)
+    profile = np.sqrt(energy[_extent(rows), across]).mean(axis=0) + 1e-6
+    gaps = np.diff(np.flatnonzero(changed[:, across].any(axis=0)))
     height = np.ptp(np.flatnonzero(rows > _FAINT_ROW * rows.max())) + 1
 
     y, x = np.nonzero(changed[:, 1:] | changed[:, :-1])
@@ -67,6 +73,8 @@ def measure_band(
     some = slice(None, None, 1 + int(np.count_nonzero(changed)) // _MOST_SAMPLES)
     a, b = first[changed][some], second[changed][some]
     return Band(
+        gap=float(gaps.max(initial=1) / len(profile)),
+        lightness=float(np.square(b - a)[:, 0].sum() / (np.square(b - a).sum() + 1e-6)),
         strokes=float(np.sqrt(steps).sum() * columns.sum() / (columns @ columns)),
         letters=float(np.abs(np.diff(profile)).sum() / profile.mean()),
         squareness=float(rows.sum() ** 2 / (rows @ rows) / height),

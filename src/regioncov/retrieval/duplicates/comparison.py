@@ -22,6 +22,7 @@ _SPACING = 1.5  # Pixels of the coarser image. Finer detail is mostly its resamp
 _FEW_SAMPLES = 130  # A side. A smaller image gets one a pixel, or its letters would be blots.
 _FILTER = Image.Resampling.BICUBIC
 _FIRST_LEVEL, _LEVEL_RATIO, _STEPS = 40, 3, 4  # Samples a side; a level corrects a sample or so.
+_DOUBTFUL = 0.08, 0.2  # A usual difference that may be a weave too fine for the reduced levels.
 _RIM = 1.5  # Samples at the rim of the overlap, into which a border bleeds.
 _RINGING = 4  # Pixels beside an edge.
 _SAME, _INK = 4, 24  # Levels from a band's own colour.
@@ -50,6 +51,7 @@ class Decoded:
         self.deep = picture.pixels.dtype != np.uint8
         self.colour = Image.fromarray(_on_tinted_backdrop(picture))
         self.grey, self.extent = self.colour.convert("L"), np.array(self.colour.size)
+        self._corner = np.array(2 * self.colour.size)
         self.size, self.printed = np.array([file.width, file.height]), print_share(self.grey)
 
     def sides(self, pose: Floats) -> Floats:
@@ -63,7 +65,7 @@ class Decoded:
         Not by the matcher's pyramid, whose aliasing is as strong as a changed digit in small print.
         """
         swapped = pose[0, 0] == 0
-        box = (_bounds(pose).clip(0, 1) * np.tile(self.extent, 2)).tolist()
+        box = (_within(pose) * self._corner).tolist()
         size = (shape[::-1] if swapped else shape).tolist()
         if colour:
             image = self.colour.resize(size, _FILTER, box, 3).convert("YCbCr")
@@ -72,7 +74,7 @@ class Decoded:
         if swapped:
             image = image.transpose(Image.Transpose.TRANSPOSE)
         flips = Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM
-        for flip, direction in zip(flips, pose[:2, :2].sum(axis=0), strict=True):
+        for flip, direction in zip(flips, pose[0, :2] + pose[1, :2], strict=True):
             image = image.transpose(flip) if direction < 0 else image
         return np.array(image)
 
@@ -112,17 +114,29 @@ class Comparison(NamedTuple):
 
 def compare(first: Decoded, second: Decoded, pose: Floats) -> Comparison | None:
     """`pose` is rough, from the first to the second. None if it leaves too little to compare."""
-    frame, sides = _overlap(first, second, pose)
+    sides = _overlap(first, second, pose)[1]
     levels = int(math.log(max(math.sqrt(sides.prod()) / 2 / _FIRST_LEVEL, 1), _LEVEL_RATIO))
     for level in range(levels, -1, -1):
-        if not sides.any():
-            break
-        shape = np.minimum(sides, np.maximum(sides / 2 / _LEVEL_RATIO**level, _FIRST_LEVEL))
-        shape = shape.astype(np.int64)
-        fixed, moving = first.sample(frame, shape), second.sample(pose @ frame, shape)
-        correction = align(fixed[None], moving[None], _ONE_PAIR, np.eye(3)[None], _STEPS)[0][0]
-        pose = pose @ frame @ correction @ np.linalg.inv(frame)
-        frame, sides = _overlap(first, second, pose)
+        pose = _aligned(first, second, pose, 2 * _LEVEL_RATIO**level)
+    found = _measured(first, second, pose)
+    if found and _DOUBTFUL[0] < found.differences.usual < _DOUBTFUL[1]:
+        return _measured(first, second, _aligned(first, second, pose, 1))
+    return found
+
+
+def _aligned(first: Decoded, second: Decoded, pose: Floats, reduction: int) -> Floats:
+    frame, sides = _overlap(first, second, pose)
+    if not sides.any():
+        return pose
+    shape = np.minimum(sides, np.maximum(sides / reduction, _FIRST_LEVEL)).astype(np.int64)
+    fixed, moving = first.sample(frame, shape), second.sample(pose @ frame, shape)
+    correction = align(fixed[None], moving[None], _ONE_PAIR, np.eye(3)[None], _STEPS)[0][0]
+    improved: Floats = pose @ frame @ correction @ np.linalg.inv(frame)
+    return improved
+
+
+def _measured(first: Decoded, second: Decoded, pose: Floats) -> Comparison | None:
+    frame, sides = _overlap(first, second, pose)
     if not sides.any():
         return None
     inner = frame @ onto(np.concatenate([_RIM / sides, 1 - _RIM / sides]))
@@ -135,8 +149,14 @@ def compare(first: Decoded, second: Decoded, pose: Floats) -> Comparison | None:
 
 def _bounds(pose: Array) -> Floats:
     """The box to which a pose takes the unit square."""
-    corners = pose[:2, 2], pose[:2].sum(axis=1)
-    return np.concatenate([np.minimum(*corners), np.maximum(*corners)])
+    (a, b, x0), (c, d, y0), _ = pose.tolist()  # Python's floats are quicker for so few.
+    x1, y1 = x0 + a + b, y0 + c + d
+    return np.array([min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)])
+
+
+def _within(pose: Array) -> Floats:
+    """The part of that box that is in the unit square."""
+    return np.minimum(np.maximum(_bounds(pose), 0), 1)
 
 
 def _overlap(first: Decoded, second: Decoded, pose: Floats) -> tuple[Floats, Floats]:
@@ -144,11 +164,11 @@ def _overlap(first: Decoded, second: Decoded, pose: Floats) -> tuple[Floats, Flo
 
     Also the samples that it deserves each way, or zeros if they are too few.
     """
-    frame = onto(_bounds(np.linalg.inv(pose)).clip(0, 1))
+    frame = onto(_within(np.linalg.inv(pose)))
     sides = np.minimum(first.sides(frame), second.sides(pose @ frame))
-    sides /= np.clip(math.sqrt(sides.prod()) / _FEW_SAMPLES, 1, _SPACING)
-    sides /= max(1, math.sqrt(sides.prod() / _MOST_SAMPLES))
-    return frame, sides * (sides.min() >= 2 * TILE + 2 * _RIM)
+    side = math.sqrt(sides[0] * sides[1])
+    sides /= max(1, min(side / _FEW_SAMPLES, _SPACING), side / math.sqrt(_MOST_SAMPLES))
+    return frame, sides * (min(sides) >= 2 * TILE + 2 * _RIM)
 
 
 def _extent(picture: Decoded, frame: Floats) -> Extent:

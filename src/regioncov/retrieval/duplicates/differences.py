@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...runtime.arrays import Array, Singles
+from ...runtime.arrays import Array, Floats, Ints, Singles
 from ...runtime.compiling import inline, kernel
 from .bands import Band, Both, measure_band
 
@@ -167,16 +167,10 @@ def _fit(first: Array, second: Array, maps: Singles, greyed: bool) -> tuple[Sing
     # The steepest sample of tiles from all over, and more often of those with an edge.
     odds = np.cumsum(np.minimum(slopes, _FLOOR) + 1)
     tiles = np.searchsorted(odds, np.linspace(0, odds[-1], min(_FITTED_SAMPLES, 2 * len(odds))))
-    columns, (y, x) = first.shape[1], np.divmod(tiles, maps.shape[3])
     within = (places[tiles] + np.arange(len(tiles)) % 3) % TILE**2
-    centres = (1 + TILE * y + within // TILE) * columns + 1 + TILE * x + within % TILE
-    at = 3 * centres + np.array([0, -3, 3, -3 * columns, 3 * columns, 1, 2])[:, None]
-    a, b = (patch.take(at).astype(np.float64) for patch in (first, second))
-    here, left, right, above, below, *colours = (a + b) / 2 - 128
-    shapes = (left + right - 2 * here, above + below - 2 * here, right - left, below - above)
-    terms = np.array([here, np.ones_like(here), *shapes, *(part * greyed for part in colours)])
-    change = residuals = b[0] - a[0]
-    noise = 1 + slopes[tiles] / _FLOOR
+    terms, change = np.empty((len(_RIDGES), len(tiles))), np.empty(len(tiles))
+    _gather_terms(first, second, tiles, within, greyed, terms, change)
+    residuals, noise = change, 1 + slopes[tiles] / _FLOOR
     for _ in range(_REWEIGHTINGS):
         oddness = np.abs(residuals) / noise
         weighted = terms / (noise * (1 + np.square(oddness / (0.5 + 2 * oddness.mean()))))
@@ -202,6 +196,43 @@ def _slope(near: tuple[np.float32, ...]) -> np.float32:
     return np.float32(np.sqrt(across * across + down * down))
 
 
+@inline
+def _terms(first: Array, second: Array, y: int, x: int) -> tuple[np.float32, ...]:
+    """What a difference here is explained by, from the mean of the two."""
+    a, b = _around(first, y, x), _around(second, y, x)
+    half, middle = np.float32(0.5), np.float32(128)
+    here, left, right = half * (a[0] + b[0]), half * (a[1] + b[1]), half * (a[2] + b[2])
+    above, below = half * (a[3] + b[3]), half * (a[4] + b[4])
+    return (
+        here - middle,
+        np.float32(1),
+        left + right - here - here,
+        above + below - here - here,
+        right - left,
+        below - above,
+        half * (np.float32(first[y, x, 1]) + np.float32(second[y, x, 1])) - middle,
+        half * (np.float32(first[y, x, 2]) + np.float32(second[y, x, 2])) - middle,
+    )
+
+
+@kernel
+def _gather_terms(
+    first: Array,
+    second: Array,
+    tiles: Ints,
+    within: Ints,
+    greyed: bool,
+    terms: Floats,
+    change: Floats,
+) -> None:
+    for k in range(len(tiles)):
+        row, column = divmod(tiles[k], (first.shape[1] - 2) // TILE)
+        y, x = 1 + TILE * row + within[k] // TILE, 1 + TILE * column + within[k] % TILE
+        for term, value in enumerate(_terms(first, second, y, x)):
+            terms[term, k] = value if greyed or term < len(terms) - 2 else 0
+        change[k] = np.float32(second[y, x, 0]) - np.float32(first[y, x, 0])
+
+
 @kernel
 def _describe_tiles(patch: Array, maps: Singles) -> None:
     for row in range(maps.shape[1]):
@@ -220,22 +251,16 @@ def _describe_tiles(patch: Array, maps: Singles) -> None:
 
 @kernel
 def _compare_tiles(first: Array, second: Array, factors: Singles, changes: Singles) -> None:
-    half, middle, zero = np.float32(0.5), np.float32(128), np.float32(0)
+    zero = np.float32(0)
     for row in range(changes.shape[1]):
         for column in range(changes.shape[2]):
             peak = total = lost = gained = zero
             for k in range(TILE * TILE):
                 y, x = 1 + TILE * row + k // TILE, 1 + TILE * column + k % TILE
                 a, b = _around(first, y, x), _around(second, y, x)
-                here, left, right = a[0] + b[0], a[1] + b[1], a[2] + b[2]
-                above, below = a[3] + b[3], a[4] + b[4]
-                twice = factors[0] * (here - middle - middle)
-                twice += factors[2] * (left + right - here - here) + factors[4] * (right - left)
-                twice += factors[3] * (above + below - here - here) + factors[5] * (below - above)
-                for c in (1, 2):
-                    colour = np.float32(first[y, x, c]) + np.float32(second[y, x, c])
-                    twice += factors[5 + c] * (colour - middle - middle)
-                residual = b[0] - a[0] - half * twice - factors[1]
+                residual, terms = b[0] - a[0], _terms(first, second, y, x)
+                for term in range(len(terms)):
+                    residual -= factors[term] * terms[term]
                 peak, total = max(peak, abs(residual)), total + residual
                 steeper = _slope(b) - _slope(a)
                 lost, gained = lost + min(steeper, zero) ** 2, gained + max(steeper, zero) ** 2

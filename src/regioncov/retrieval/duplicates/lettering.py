@@ -16,6 +16,9 @@ Weights = dict[str, dict[str, float]]
 
 WEIGHTS: Weights = json.loads((resources.files(__package__) / "lettering.json").read_text())
 
+WIDEST_GAP = 0.5
+"""Of a band's length. With a wider one it is two things, not a line."""
+
 _FLOOR = 0.02  # A share under this is noise.
 
 
@@ -29,7 +32,7 @@ def evidence(band: Band, kept: int) -> dict[str, float]:
 
 def is_added_text(band: Band, kept: int, weights: Weights = WEIGHTS) -> bool:
     terms = evidence(band, kept) | {"bias": 1.0}
-    return all(
+    return band.gap <= WIDEST_GAP and all(
         sum(weight * terms[name] for name, weight in score.items()) > 0
         for score in weights.values()
     )

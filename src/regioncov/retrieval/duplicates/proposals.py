@@ -62,7 +62,9 @@ class _Candidates(NamedTuple):
 def propose(sketches: Sequence[Array], progress: Progress | None = None) -> Links:
     """Link each image to its nearest few, and to those with the very same sketch."""
     pixels = np.concatenate([views["pixels"] for views in sketches])
-    frames = onto(np.concatenate([views["box"] for views in sketches]))
+    boxes = np.concatenate([views["box"] for views in sketches])
+    _mend_cut_sides(pixels, boxes)
+    frames = onto(boxes)
     starts = np.cumsum([0, *map(len, sketches)])
     owners = np.repeat(np.arange(len(sketches)), np.diff(starts))
     parts = np.array_split(pixels, 1 + len(pixels) // _PICTURES_AT_ONCE)
@@ -98,6 +100,13 @@ def propose(sketches: Sequence[Array], progress: Progress | None = None) -> Link
         links.append(some)
         report(len(batches) + done, 2 * len(batches))
     return Links(*map(np.concatenate, zip(*links, strict=True)))
+
+
+def _mend_cut_sides(pixels: Array, boxes: Array) -> None:
+    """A border bleeds into the line beside it, and would be a dull image's strongest edge."""
+    for axis, lines in enumerate((pixels.swapaxes(1, 2), pixels)):
+        before, after = boxes[:, axis] > 0, boxes[:, 2 + axis] < 1
+        lines[before, 0], lines[after, -1] = lines[before, 1], lines[after, -2]
 
 
 def _shortlist(askers: Ints, owners: Ints, distances: Singles) -> Ints:
