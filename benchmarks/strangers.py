@@ -8,8 +8,9 @@ from .duplicates import grouped
 NEEDS_DATA = True
 SETS = {
     "Distinct photographs": lambda data: albums.photographs(data).values(),
-    "Views of eight objects": lambda data: data.glob("eth80/*/*[a-z]1-*"),
+    "Views of objects": lambda data: data.glob("eth80/*/*"),
     "Views of faces": lambda data: data.glob("orl/*/*"),
+    "Views of materials": lambda data: data.glob("kth-tips/*/*"),
     "Frames 20 apart": lambda data: data.glob("pairs/*.jpg"),
     "Consecutive frames": lambda data: [
         frame for video in data.glob("sequences/*/") for frame in sorted(video.iterdir())[:20]

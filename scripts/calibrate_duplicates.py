@@ -36,7 +36,16 @@ MARGIN = 1.2  # A false pair counts if limits this much wider would let it throu
 TIGHTNESS = 3  # Missed copies that are worth a limit e times as tight.
 SCORES = {
     "shape": (
-        ["strokes", "letters", "squareness", "baseline", "lightness", "uninked", "own_edges"],
+        [
+            "strokes",
+            "thinness",
+            "letters",
+            "squareness",
+            "baseline",
+            "lightness",
+            "uninked",
+            "own_edges",
+        ],
         {("visited", 0), ("visited", 1)},
     ),
     "erasure": (

@@ -31,8 +31,10 @@ class Band(NamedTuple):
     """The share of the difference that is not in colour."""
     strokes: float
     """How often the difference comes and goes along a row."""
+    thinness: float
+    """The same in the length of one sample."""
     letters: float
-    """The same for the sums of its columns, which fall between letters."""
+    """How often the sums of its columns do, which fall between letters."""
     squareness: float
     """How evenly it fills its rows. Few letters reach the highest and the lowest."""
     baseline: float
@@ -76,6 +78,7 @@ def measure_band(
         gap=float(gaps.max(initial=1) / len(profile)),
         lightness=float(np.square(b - a)[:, 0].sum() / (np.square(b - a).sum() + 1e-6)),
         strokes=float(np.sqrt(steps).sum() * columns.sum() / (columns @ columns)),
+        thinness=float(np.sqrt(steps).sum() / columns.sum()),
         letters=float(np.abs(np.diff(profile)).sum() / profile.mean()),
         squareness=float(rows.sum() ** 2 / (rows @ rows) / height),
         baseline=float(np.abs(np.diff(rows)).max() / rows.max()),

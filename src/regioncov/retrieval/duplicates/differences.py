@@ -71,10 +71,10 @@ def measure_differences(first: Array, second: Array) -> Differences:
 
     contrast = _FLOOR + _widened(maps[:, _SLOPE]).min(axis=0)
     relative = changes[_PEAK] / contrast
-    excess, tint = relative / (_geometric_mean(relative, on_edges, 0.01) + _QUIET), 0.0
+    excess = relative / (_geometric_mean(relative, on_edges, 0.01) + _QUIET)
+    change = np.sqrt(np.square(colours[0] - colours[1]).sum(axis=0)) * (greyed is None)
     if greyed is None:
-        change = np.sqrt(np.square(colours[0] - colours[1]).sum(axis=0))
-        tint = float((np.sqrt(change) * on_edges).sum()) ** 2
+        tint = _tint(change, on_edges)
         ranges = (_widened(colours) + _widened(-colours)).sum(axis=1)
         least = ranges.min(axis=0)
         excess = np.maximum(excess, change / (_COLOUR_NOISE + tint + _BLEEDING * least))
@@ -99,7 +99,7 @@ def measure_differences(first: Array, second: Array) -> Differences:
         usual=_geometric_mean(relative, unbanded, 0.01),
         coarse=_geometric_mean(100 * blurred / contrast, unbanded, 0.2),
         tone=tone,
-        tint=tint,
+        tint=_tint(change, unbanded),
         greyed=greyed,
         peak=float(peaks.max()),
         stray_peak=float(peaks[~in_band].max(initial=0)),
@@ -110,6 +110,10 @@ def measure_differences(first: Array, second: Array) -> Differences:
 
 def _geometric_mean(values: Singles, weights: Singles, floor: float) -> float:
     return float(np.exp((np.log(values + floor) * weights).sum() / weights.sum())) - floor
+
+
+def _tint(change: Singles, weights: Singles) -> float:
+    return float((np.sqrt(change) * weights).sum() / weights.sum()) ** 2
 
 
 def _greyed(colours: Singles, weights: Singles) -> int | None:

@@ -34,6 +34,7 @@ _TURNS = [(swap, x, y) for swap in (False, True) for x in (1, -1) for y in (1, -
 _CANDIDATES = 20  # Keys that each image finds.
 _NEIGHBOURS = 5  # Of those are aligned. A larger group is joined through its members' neighbours.
 _FARTHEST_KEY = 0.5  # Squared, between unit vectors: a correlation of 0.75.
+_CROWDED_KEY = 0.15  # Look-alikes come this near, so among such keys the sketches decide.
 _CELL_SIZE, _PROBES = 400, 8  # Keys in a cell of the inverted file, and cells that a query visits.
 _PICTURES_AT_ONCE, _ROWS_AT_ONCE = 1024, 512
 _STEPS = 5
@@ -87,19 +88,23 @@ def propose(sketches: Sequence[Array], progress: Progress | None = None) -> Link
         )
         poses, agreement = align(pixels, pixels, pairs, rough, _STEPS, _HOPELESS)
         poses = frames[view] @ poses @ np.linalg.inv(frames[key])
-        return [part[agreement >= _LEAST_AGREEMENT] for part in (owners[pairs], poses, agreement)]
+        parts = owners[pairs], poses, agreement, nearest_few[some]
+        return [part[agreement >= _LEAST_AGREEMENT] for part in parts]
 
     lists = []
     for found in imap(nearest, batches):
         lists.append(found)
         report(len(lists), 2 * len(batches))
     near = _Candidates(*map(np.concatenate, zip(*lists, strict=True)))
-    chosen = _shortlist(owners[near.query // len(_CROPS)], owners[near.key], near.distance)
-    links = [_equal(sketches)]
-    for done, some in enumerate(imap(aligned, np.array_split(chosen, len(batches))), 1):
-        links.append(some)
-        report(len(batches) + done, 2 * len(batches))
-    return Links(*map(np.concatenate, zip(*links, strict=True)))
+    nearest_few = _among_least(owners[near.query // len(_CROPS)], owners[near.key], near.distance)
+    chosen, lots = np.flatnonzero(nearest_few | (near.distance <= _CROWDED_KEY)), []
+    for some in imap(aligned, np.array_split(chosen, len(batches))):
+        lots.append(some)
+        report(len(batches) + len(lots), 2 * len(batches))
+    pairs, poses, agreement, wanted = map(np.concatenate, zip(*lots, strict=True))
+    wanted |= _among_least(pairs[:, 0], pairs[:, 1], -agreement)
+    links = pairs[wanted], poses[wanted], agreement[wanted]
+    return Links(*map(np.concatenate, zip(_equal(sketches), links, strict=True)))
 
 
 def _mend_cut_sides(pixels: Array, boxes: Array) -> None:
@@ -109,8 +114,8 @@ def _mend_cut_sides(pixels: Array, boxes: Array) -> None:
         lines[before, 0], lines[after, -1] = lines[before, 1], lines[after, -2]
 
 
-def _shortlist(askers: Ints, owners: Ints, distances: Singles) -> Ints:
-    """The candidates that are among the nearest few for either of their two images.
+def _among_least(askers: Ints, owners: Ints, distances: Array) -> Array:
+    """Whether each candidate is among the nearest few for either of their two images.
 
     A crop is found only by its original, whose own nearest may all be other copies.
     """
@@ -120,7 +125,7 @@ def _shortlist(askers: Ints, owners: Ints, distances: Singles) -> Ints:
         by_picture = order[np.argsort(pictures[order], kind="stable")]
         runs = pictures[by_picture]
         wanted[by_picture] |= np.arange(len(runs)) - np.searchsorted(runs, runs) < _NEIGHBOURS
-    return np.flatnonzero(wanted)
+    return wanted
 
 
 def _equal(sketches: Sequence[Array]) -> list[Array]:
