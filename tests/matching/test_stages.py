@@ -8,17 +8,22 @@ from hypothesis import strategies as st
 
 import regioncov as rc
 from regioncov.cells.candidates import Candidates
+from regioncov.cells.descriptor import cell_maps
 from regioncov.matching.default import settings
 from regioncov.matching.default.agreement import measure_agreement
 from regioncov.matching.default.alignment import align
 from regioncov.matching.default.differences import measure_differences
 from regioncov.matching.default.exact import exact_copies
 from regioncov.matching.default.gauss_newton import gauss_newton
+from regioncov.matching.default.neighbourhoods import dilated, eroded, padded, smoothed
 from regioncov.matching.default.pixels import PixelGrid
 from regioncov.matching.default.scoring import score
+from regioncov.matching.default.screenshots import picture_cues
+from regioncov.matching.default.selection import Outline, is_taken
 from regioncov.matching.default.tile_fit import residuals
-from regioncov.matching.default.voting import _KERNEL, voter_for
-from regioncov.matching.default.warping import warped
+from regioncov.matching.default.vote_kernels import _KERNEL
+from regioncov.matching.default.voting import voter_for
+from regioncov.matching.default.warping import THOROUGHLY, warped
 from tests.helpers import photo
 
 MATCHER = rc.Finder(photo("chelsea")[85:145, 135:205]).matcher
@@ -29,13 +34,16 @@ def one_at(x, y, scale=1.0, radians=0.0):
     return Candidates(*np.array([[x, y, scale, radians]], float).T, np.zeros(1, int), np.zeros(1))
 
 
-def test_correlation_and_votes():
-    voter, candidate = voter_for(SEARCH, 0, 0), one_at(173, 112)
-    found = voter._maps(candidate, 4, mirrored=False)[0]
-    patch, codebook = voter.patches(candidate, 4)[0].astype(float), voter._codebook
+@pytest.mark.parametrize("channels", [slice(None), 1], ids=["colour", "grey"])
+def test_correlation_and_votes_are_near_those_in_floats(channels):
+    picture = photo("chelsea")[..., channels]
+    (search,) = rc.Finder(picture[85:145, 135:205]).matcher.begin(rc.Scene(picture), None, None)
+    voter, candidate = voter_for(search, 0, 0), one_at(173, 112)
+    found = voter._maps(candidate, 4, mirrored=False)[:, 0]
+    patch, codebook = cell_maps(*voter._sampling(candidate, 4))[0].astype(float), voter._codebook
     windows = np.lib.stride_tricks.sliding_window_view(patch, voter.shape, (1, 2))
-    sums = np.einsum("eyxrc,erc->eyx", windows, voter._template)
-    np.testing.assert_allclose(found[0], sums[:-1].sum(axis=0) / np.sqrt(sums[-1]), atol=1e-4)
+    sums = np.einsum("eyxrc,erc->eyx", windows, [*voter._template, voter.weights])
+    np.testing.assert_allclose(found[0], sums[:-1].sum(axis=0) / np.sqrt(sums[-1]), atol=3e-3)
 
     cells = patch[:-1].reshape(len(patch) - 1, -1).T
     own = voter.cells[:-1, *codebook.places.T].T
@@ -46,7 +54,7 @@ def test_correlation_and_votes():
     shifts = np.argwhere(np.ones(patch.shape[1:])) - codebook.places[nearest] + 40
     np.add.at(accumulator, tuple(shifts.T), codebook.shares[nearest] * along / np.sqrt(commonness))
     expected = scipy.ndimage.correlate(accumulator, _KERNEL[:, :-1])[40:49, 40:49]
-    np.testing.assert_allclose(found[1], expected, rtol=1e-2)
+    np.testing.assert_allclose(found[1], expected, rtol=3e-2)
 
 
 def test_alignment_recovers_the_pose_and_agreement_is_a_correlation():
@@ -78,6 +86,39 @@ def test_alignment_measures_the_defocus_and_differences_the_contrast(blur):
     assert np.sqrt(alignment.defocus[0]) == pytest.approx(blur, rel=0.25)
     differences = measure_differences(search, alignment.candidates, alignment.defocus)
     assert differences.gain[0] == pytest.approx(0.5, rel=0.15)
+
+
+@given(seed=st.integers(0, 99), rows=st.integers(1, 9), columns=st.integers(1, 40))
+def test_the_small_filters_are_scipys(seed, rows, columns):
+    maps = np.random.default_rng(seed).normal(size=(2, rows, columns)).astype(np.float32)
+    for ours, name in ((smoothed, "uniform"), (dilated, "maximum"), (eroded, "minimum")):
+        expected = getattr(scipy.ndimage, f"{name}_filter")(maps, 3, axes=(1, 2))
+        np.testing.assert_allclose(ours(maps), expected, atol=1e-6)
+    for edge, mode in ((True, "edge"), (False, "constant")):
+        expected = np.pad(maps, ((0, 0), (0, 2), (3, 1)), mode)
+        np.testing.assert_array_equal(padded(maps, (0, 3), (2, 1), edge=edge), expected)
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_thin_lines_are_strokes_and_rules_until_noise_covers_them(turns):
+    def cues(picture):
+        return picture_cues(MATCHER.begin(rc.Scene(np.rot90(picture, turns)), None, None)[0])
+
+    lines, bands = (np.tile(np.arange(200) % 8 < width, (200, 1)) * 0.8 for width in (1, 4))
+    assert cues(lines) == pytest.approx((1, 1, 1), abs=0.02)
+    assert cues(bands) == pytest.approx((1, 0, 1), abs=0.02)
+    assert cues(lines + np.random.default_rng(0).uniform(0, 0.2, lines.shape)) == (0, 0, 0)
+
+
+def test_a_sure_copy_takes_the_candidates_that_lie_on_it_and_no_others():
+    places = [
+        one_at(175, 110, radians=3),
+        one_at(260, 115),
+        one_at(262, 115),
+        one_at(170, 115, 0.4),
+    ]
+    taken = is_taken(Outline.of(SEARCH.appearance), Candidates.joined(places), one_at(170, 115))
+    assert taken.tolist() == [True, False, False, True]
 
 
 def slow_residuals(template, patch):
@@ -122,8 +163,8 @@ def test_warping_undoes_a_wider_gap_and_a_lift_but_not_a_missing_stroke(seed, ga
     first, second = scipy.ndimage.gaussian_filter(glyphs, (0, 0.7, 0.7))
     template = np.hstack([first, second])[None]
     patch = np.roll(np.hstack([first, np.roll(second, gap, 1)]), lift, 0)[None]
-    twice = warped(warped(template, patch, np.ones_like(patch)), patch, np.ones_like(patch))
-    assert np.abs(twice - patch).mean() <= 0.25 * np.abs(template - patch).mean() + 1e-6
+    redrawn = warped(template, patch, np.ones_like(patch), THOROUGHLY)
+    assert np.abs(redrawn - patch).mean() <= 0.25 * np.abs(template - patch).mean() + 1e-6
     patch[:, :12, :24] = 0
     assert np.abs(warped(template, patch, np.ones_like(patch)) - patch).max() > 1
 

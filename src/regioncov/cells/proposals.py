@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -14,7 +13,7 @@ from ..runtime.pool import imap
 from . import settings
 from .appearance import Appearance
 from .candidates import Candidates, PoseRange
-from .descriptor import STRIDE
+from .constants import STRIDE
 from .scene import Scene
 from .templates import Filters, Template, Tile, every_angle, level_spacing
 
@@ -75,10 +74,11 @@ class Proposer:
     def heatmap(self) -> Singles:
         """The best correlation of a window centred on each pixel, over the first round's scales."""
         heat = np.zeros((self.scene.height, self.scene.width), np.float32)
-        tiles = [tile for tile, _ in _tiles([self], [self.rounds()[0]])]
+        tiles = [tile for tile, _ in _tiles([self], _levels([self], [self.rounds()[0]]))]
 
         def best(tile: Tile) -> Singles:
-            scores: Singles = np.vstack([maps for maps, _ in tile.correlate(self.scene)]).max(0)
+            each = tile.correlate(self.scene, screened=False)
+            scores: Singles = np.max([maps.scores.max(axis=0) for maps in each], axis=0)
             return scores
 
         for tile, scores in zip(tiles, imap(best, tiles), strict=True):
@@ -143,52 +143,78 @@ class _Member(NamedTuple):
 
     proposer: int
     scale: float
-    template: Template
+    rendering: int
+    penalty: float
+
+
+_Levels = dict[tuple[float, bool], list[_Member]]
+"""By the level's spacing, and whether it is grey."""
 
 
 def find_peaks(
-    proposers: Sequence[Proposer], scales: Sequence[Floats], progress: Progress | None = None
+    proposers: Sequence[Proposer],
+    scales: Sequence[Floats],
+    progress: Progress | None = None,
+    *,
+    screened: bool = True,
 ) -> list[Candidates]:
-    """Each proposer's peaks at its own scales, from one pass over the scene that they share."""
-    tiles, kept = _tiles(proposers, scales), [[Candidates.empty()] for _ in proposers]
-    found = imap(lambda tile: tile.peaks(proposers[0].scene), [tile for tile, _ in tiles])
-    work = np.cumsum([len(tile.rows) * len(tile.columns) for tile, _ in tiles]).tolist()
-    for done, ((_, members), peaks) in enumerate(zip(tiles, found, strict=True), 1):
-        for index, (owner, scale, _) in enumerate(members):
-            own = peaks.candidates[peaks.template == index]
-            penalty = settings.OCTAVE_PENALTY * proposers[owner].poses.octaves(np.array(scale))
-            kept[owner].append(
-                replace(own, scale=np.full(len(own), scale), score=own.score - penalty)
-            )
-        if done % _TILES_BETWEEN_PRUNINGS == 0:
+    """Each proposer's peaks at its own scales, from one pass over the scene that they share.
+
+    If `screened`, the weaker peaks of rotated templates are left out.
+    """
+    scene, levels = proposers[0].scene, _levels(proposers, scales)
+    kept, done = [[Candidates.empty()] for _ in proposers], 0
+    total = sum(math.prod(scene.level_shape(spacing)) for spacing, _ in levels)
+
+    def peaks_of(pair: tuple[Tile, Floats]) -> tuple[int, list[Candidates]]:
+        tile, members = pair
+        peaks = _by_proposer(tile.peaks(scene, screened=screened), members, len(proposers))
+        return len(tile.rows) * len(tile.columns), peaks
+
+    for number, (work, peaks) in enumerate(imap(peaks_of, _tiles(proposers, levels)), 1):
+        for parts, own in zip(kept, peaks, strict=True):
+            parts.append(own)
+        if number % _TILES_BETWEEN_PRUNINGS == 0:
             kept = [_pruned(Candidates.joined(parts)) for parts in kept]
+        done += work
         if progress:
-            progress(work[done - 1], work[-1])
+            progress(done, total)
     return [Candidates.joined(parts) for parts in kept]
 
 
-def _tiles(
-    proposers: Sequence[Proposer], scales: Sequence[Floats]
-) -> list[tuple[Tile, list[_Member]]]:
+def _by_proposer(peaks: Floats, members: Floats, count: int) -> list[Candidates]:
+    x, y, radians, correlation, template = peaks
+    owner, scale, rendering, penalty = members.take(template.astype(np.int64), axis=1)
+    found = Candidates(x, y, scale, radians, rendering.astype(np.int64), correlation - penalty)
+    return [found] if count == 1 else [found[owner == index] for index in range(count)]
+
+
+def _levels(proposers: Sequence[Proposer], scales: Sequence[Floats]) -> _Levels:
     levels = defaultdict(list)
     for index, proposer in enumerate(proposers):
-        for scale in scales[index].tolist():
+        penalties = settings.OCTAVE_PENALTY * proposer.poses.octaves(scales[index])
+        for scale, penalty in zip(scales[index].tolist(), penalties.tolist(), strict=True):
             for rendering in proposer.appearance.rendering_indices():
-                template = proposer.template(rendering, scale)
                 spacing = level_spacing(proposer.appearance, rendering, scale)
-                levels[spacing, proposer.tone.grey].append(_Member(index, scale, template))
-    tiles = []
+                levels[spacing, proposer.tone.grey].append(
+                    _Member(index, scale, rendering, penalty)
+                )
+    return levels
+
+
+def _tiles(proposers: Sequence[Proposer], levels: _Levels) -> Iterator[tuple[Tile, Floats]]:
+    """Each with its members' columns. A level is prepared while the one before is searched."""
     for (spacing, grey), members in levels.items():
         size = settings.TEMPLATES_AT_ONCE
         sets = [members[first : first + size] for first in range(0, len(members), size)]
-        filters = [_filters(proposers[part[0].proposer], part) for part in sets]
-        tiles += [(t, members) for t in Tile.covering(proposers[0].scene, spacing, grey, filters)]
-    return tiles
+        filters, columns = [_filters(proposers, part) for part in sets], np.array(members).T
+        for tile in Tile.covering(proposers[0].scene, spacing, grey, filters):
+            yield tile, columns
 
 
-def _filters(keeper: Proposer, members: list[_Member]) -> Filters:
-    templates = tuple(member.template for member in members)
-    return keeper.cached(templates, lambda: Filters(templates))
+def _filters(proposers: Sequence[Proposer], members: list[_Member]) -> Filters:
+    templates = tuple(proposers[m.proposer].template(m.rendering, m.scale) for m in members)
+    return proposers[members[0].proposer].cached(templates, lambda: Filters(templates))
 
 
 def _pruned(peaks: Candidates) -> list[Candidates]:

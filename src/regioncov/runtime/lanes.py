@@ -194,6 +194,7 @@ _define([operator.mul, operator.imul], _arithmetic("fmul"))
 _define([operator.truediv, operator.itruediv], _arithmetic("fdiv"))
 _define([operator.and_, operator.iand], lambda builder, a, b: builder.and_(a, b))
 _define([operator.or_, operator.ior], lambda builder, a, b: builder.or_(a, b))
+_define([operator.rshift], lambda builder, a, b: builder.ashr(a, b))
 _define([operator.xor], lambda builder, a, b: builder.xor(a, b))
 _define([operator.lt], _comparison("<"), mask=True)
 _define([operator.le], _comparison("<="), mask=True)
@@ -293,10 +294,37 @@ def to_float(_: Any, value: Any, like: Any) -> Any:
     return kind(value, like), lower
 
 
+@_intrinsic
+def to_int(_: Any, value: Any) -> Any:
+    """Convert floats, which are rounded towards zero, or narrow unsigned integers to int32."""
+    kind = _LanesType(types.int32, value.width)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        convert = builder.fptosi if isinstance(value.dtype, types.Float) else builder.zext
+        return convert(args[0], context.get_value_type(kind))
+
+    return kind(value), lower
+
+
+@_intrinsic
+def narrowed(_: Any, value: Any, like: Any) -> Any:
+    """Keep the low bits of integers, for the type of the view `like`."""
+    return like.item(value, like), lambda context, builder, _, args: builder.trunc(
+        args[0], context.get_value_type(like.item)
+    )
+
+
 def _bit_layout(kind: Any) -> tuple[Any, int, int]:
     """Return the integer vector type of the same size, the fraction's bits and the bias."""
     integers = ir.VectorType(ir.IntType(kind.dtype.bitwidth), kind.width)
     return (integers, 52, 1023) if kind.dtype == types.float64 else (integers, 23, 127)
+
+
+@_intrinsic
+def is_single(_: Any, value: Any) -> Any:
+    """Whether the lanes are float32, as a constant."""
+    answer = value.dtype == types.float32
+    return types.boolean(value), lambda context, *_: context.get_constant(types.boolean, answer)
 
 
 @_intrinsic
@@ -339,6 +367,28 @@ def deinterleave(_: Any, first: Any, second: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, parts)
 
     return types.UniTuple(first, 2)(first, second), lower
+
+
+@_intrinsic
+def transpose_fours(_: Any, upper: Any, lower: Any) -> Any:
+    """Transpose eight vectors of four lanes, given in two tuples, into four of eight."""
+    result = types.UniTuple(_LanesType(upper.dtype.dtype, 8), 4)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def mixed(first: Any, second: Any, order: list[int]) -> Any:
+            """The same in each half, which is what the quick shuffles do."""
+            return _shuffle(builder, first, second, order + [lane + 4 for lane in order])
+
+        halves = zip(*(cgutils.unpack_tuple(builder, rows) for rows in args), strict=True)
+        a, b, c, d = (_shuffle(builder, low, high, [*range(8)]) for low, high in halves)
+        columns = [
+            mixed(mixed(a, b, zipped), mixed(c, d, zipped), half)
+            for zipped in ([0, 8, 1, 9], [2, 10, 3, 11])
+            for half in ([0, 1, 8, 9], [2, 3, 10, 11])
+        ]
+        return context.make_tuple(builder, result, columns)
+
+    return result(upper, lower), emit
 
 
 @_intrinsic
