@@ -12,7 +12,7 @@ from ..spd.distances import distance
 from ..spd.neighbors import Neighbors, smallest
 from ..spd.stacks import unpack
 from .recipes import Recipe
-from .signatures import LOOK, OUTER, Probe
+from .signatures import LOOK, OUTER, QueryDescriptors
 
 _ROWS_AT_ONCE = 512
 
@@ -28,7 +28,7 @@ class Contents:
     def nearest(self, picture: Picture, k: int) -> tuple[Floats, Ints]:
         """The distances and places of the `k` nearest rows, exactly."""
         if self.recipe.is_default:
-            return self._scan(Probe(picture).distances, k, _ROWS_AT_ONCE)
+            return self._scan(QueryDescriptors(picture).distances, k, _ROWS_AT_ONCE)
         return self.nearest_to(unpack(self.recipe.row(picture), self.recipe.d), k)
 
     def nearest_to(self, matrix: Floats, k: int) -> tuple[Floats, Ints]:

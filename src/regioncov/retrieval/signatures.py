@@ -86,7 +86,7 @@ def _look(pyramid: Pyramid) -> Floats:
     return _LOOK_WEIGHT * np.concatenate([embed(covariance), 4 * square.mean(axis=(1, 2))])
 
 
-class Probe:
+class QueryDescriptors:
     """A query: its look, and every disc of it that may be an original's outer or inner one."""
 
     def __init__(self, picture: Picture) -> None:

@@ -136,7 +136,7 @@ def in_8_bits(picture: Picture) -> Picture:
 def default_distances(subject: Subject, rows: Floats) -> Floats:
     """What a default index gives, when the untouched square searches for described images."""
     stored = rows[:, -signatures.SIZE :].astype(np.float32)
-    return signatures.Probe(in_8_bits(subject.square())).distances(stored)
+    return signatures.QueryDescriptors(in_8_bits(subject.square())).distances(stored)
 
 
 def describe_base(job: tuple[Plan, Source]) -> bytes | str:
