@@ -4,7 +4,7 @@ from PIL import Image, ImageOps
 
 from regioncov.media.pictures import Picture
 from regioncov.retrieval.alignment import align
-from regioncov.retrieval.duplicates import proposals
+from regioncov.retrieval.duplicates import inverted_file, proposals
 from regioncov.retrieval.margins import inside_frame, inside_margins
 from regioncov.retrieval.sketches import onto, sketch
 from tests.helpers import photo
@@ -29,7 +29,7 @@ def test_borders_and_margins_are_found_to_the_pixel():
 
 @pytest.mark.parametrize("cell_size", [400, 8])
 def test_every_turn_of_a_picture_is_proposed_with_its_pose(monkeypatch, cell_size):
-    monkeypatch.setattr(proposals, "_CELL_SIZE", cell_size)
+    monkeypatch.setattr(inverted_file, "_CELL_SIZE", cell_size)
     monkeypatch.setattr(proposals, "_PICTURES_AT_ONCE", 50)
     tiles = [
         Image.fromarray(photo("gravel")[y:, x:][:48, :48])

@@ -1,6 +1,12 @@
 """Aligning two grey planes by shift and by stretch along each axis.
 
 A *pose* is a 3 x 3 matrix that takes one plane's unit square to the other's.
+
+This is the matcher's method, robust Gauss-Newton, and its `weighted_gram`. It is not the matcher's
+`gauss_newton`, which fits one example to places in one image's colour pyramid. Here one call aligns
+thousands of unrelated pairs of 32 x 32 planes, some mirrored, which its poses cannot express, and
+preparing a pyramid for a pair would take longer than aligning it. Nor may refitting the matcher
+move the limits that say which files can be deleted.
 """
 
 import numpy as np

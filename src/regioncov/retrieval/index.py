@@ -214,7 +214,7 @@ class Index:
 
     def copies(
         self, threshold: float | None = None, *, progress: Progress | None = None
-    ) -> list[list["Copy"]]:
+    ) -> list[list[Copy]]:
         """Groups of duplicates, each with the file to keep first, and how the others differ.
 
         Every other file of a group has been compared with the first as both are now, and shows
@@ -283,7 +283,7 @@ class Index:
         )
 
     def _path(self, name: str) -> Path:
-        return Path(os.path.normpath(os.path.join(self._folder, name)))
+        return Path(os.path.normpath(os.path.join(self._folder, name)))  # noqa: PTH118 - Twice as fast.
 
     def _under(self, roots: list[Path], names: Iterable[str]) -> list[str]:
         prefixes, folder = (

@@ -32,7 +32,7 @@ def gone_files(
         try:
             path.lstat()
             reachable.append(path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             folder = next(parent for parent in path.parents if os.path.lexists(parent))
             (by_vacant_folder[folder] if _is_vacant(folder) else gone).append(path)
         except OSError:

@@ -9,6 +9,18 @@ import numpy as np
 
 from ...runtime.arrays import Array, Floats, Ints, Singles
 from ...runtime.compiling import inline, kernel
+from ...runtime.elementary import maximum, minimum
+from ...runtime.lanes import (
+    Lanes,
+    View,
+    full,
+    lane_bits,
+    lanes,
+    max_lane,
+    sqrt,
+    sum_lanes,
+    trailing_zeros,
+)
 from .bands import Band, Both, measure_band
 
 TILE = 4
@@ -60,14 +72,16 @@ def measure_differences(first: Array, second: Array) -> Differences:
     shape = [(side - 2) // TILE for side in first.shape[:2]]
     maps = np.empty((2, _PLACE + 1, *shape), np.float32)
     changes = np.empty((_OWN_EDGES + 2, *shape), np.float32)
-    _describe_tiles(first, maps[0])
-    _describe_tiles(second, maps[1])
+    planes = np.empty((2, 3, *first.shape[:2]), np.float32)
+    for k, patch in enumerate((first, second)):
+        planes[k] = patch.transpose(2, 0, 1)
+        _describe_tiles(planes[k], maps[k])
     on_edges = np.minimum(maps[:, _SLOPE].min(axis=0), _FLOOR) ** 2 + 1e-6
     on_edges /= on_edges.sum()
     colours = maps[:, :_SLOPE]
     greyed = _greyed(colours, on_edges)
-    factors, tone = _fit(first, second, maps, greyed is not None)
-    _compare_tiles(first, second, factors, changes)
+    factors, tone = _fit(planes, maps, greyed is not None)
+    _compare_tiles(planes[0], planes[1], factors, changes)
 
     contrast = _FLOOR + _widened(maps[:, _SLOPE]).min(axis=0)
     relative = changes[_PEAK] / contrast
@@ -161,8 +175,8 @@ def _widened(maps: Array) -> Array:
     return maps
 
 
-def _fit(first: Array, second: Array, maps: Singles, greyed: bool) -> tuple[Singles, float]:
-    """The factors of the terms that explain `second - first`, and the change of tone among them.
+def _fit(planes: Singles, maps: Singles, greyed: bool) -> tuple[Singles, float]:
+    """The factors of the terms that explain the difference, and the change of tone among them.
 
     The terms are gain, offset, and sharpness and shift along each axis. A grey copy may have
     weighed the colours in any way, so then they are terms too.
@@ -173,7 +187,8 @@ def _fit(first: Array, second: Array, maps: Singles, greyed: bool) -> tuple[Sing
     tiles = np.searchsorted(odds, np.linspace(0, odds[-1], min(_FITTED_SAMPLES, 2 * len(odds))))
     within = (places[tiles] + np.arange(len(tiles)) % 3) % TILE**2
     terms, change = np.empty((len(_RIDGES), len(tiles))), np.empty(len(tiles))
-    _gather_terms(first, second, tiles, within, greyed, terms, change)
+    _gather_terms(planes[0], planes[1], tiles, within, terms, change)
+    terms[-2:] *= greyed
     residuals, noise = change, 1 + slopes[tiles] / _FLOOR
     for _ in range(_REWEIGHTINGS):
         oddness = np.abs(residuals) / noise
@@ -186,88 +201,80 @@ def _fit(first: Array, second: Array, maps: Singles, greyed: bool) -> tuple[Sing
 
 
 @inline
-def _around(patch: Array, y: int, x: int) -> tuple[np.float32, ...]:
+def _around(planes: View, y: int, x: int) -> tuple[Lanes, ...]:
     """The lightness here, to the left, to the right, above and below."""
-    here, left, right = patch[y, x, 0], patch[y, x - 1, 0], patch[y, x + 1, 0]
-    above, below = patch[y - 1, x, 0], patch[y + 1, x, 0]
-    single = np.float32
-    return single(here), single(left), single(right), single(above), single(below)
+    here, left, right = planes[0, y, x], planes[0, y, x - 1], planes[0, y, x + 1]
+    return here, left, right, planes[0, y - 1, x], planes[0, y + 1, x]
 
 
 @inline
-def _slope(near: tuple[np.float32, ...]) -> np.float32:
-    across, down = near[2] - near[1], near[4] - near[3]
-    return np.float32(np.sqrt(across * across + down * down))
+def _slope(planes: View, y: int, x: int) -> Lanes:
+    _, left, right, above, below = _around(planes, y, x)
+    return sqrt((right - left) * (right - left) + (below - above) * (below - above))
 
 
 @inline
-def _terms(first: Array, second: Array, y: int, x: int) -> tuple[np.float32, ...]:
+def _terms(first: View, second: View, y: int, x: int) -> tuple[Lanes, ...]:
     """What a difference here is explained by, from the mean of the two."""
     a, b = _around(first, y, x), _around(second, y, x)
-    half, middle = np.float32(0.5), np.float32(128)
-    here, left, right = half * (a[0] + b[0]), half * (a[1] + b[1]), half * (a[2] + b[2])
-    above, below = half * (a[3] + b[3]), half * (a[4] + b[4])
+    here, left, right = 0.5 * (a[0] + b[0]), 0.5 * (a[1] + b[1]), 0.5 * (a[2] + b[2])
+    above, below = 0.5 * (a[3] + b[3]), 0.5 * (a[4] + b[4])
     return (
-        here - middle,
-        np.float32(1),
+        here - 128.0,
+        full(first, 1.0),
         left + right - here - here,
         above + below - here - here,
         right - left,
         below - above,
-        half * (np.float32(first[y, x, 1]) + np.float32(second[y, x, 1])) - middle,
-        half * (np.float32(first[y, x, 2]) + np.float32(second[y, x, 2])) - middle,
+        0.5 * (first[1, y, x] + second[1, y, x]) - 128.0,
+        0.5 * (first[2, y, x] + second[2, y, x]) - 128.0,
     )
 
 
 @kernel
 def _gather_terms(
-    first: Array,
-    second: Array,
-    tiles: Ints,
-    within: Ints,
-    greyed: bool,
-    terms: Floats,
-    change: Floats,
+    first: Singles, second: Singles, tiles: Ints, within: Ints, terms: Floats, change: Floats
 ) -> None:
     for k in range(len(tiles)):
-        row, column = divmod(tiles[k], (first.shape[1] - 2) // TILE)
+        row, column = divmod(tiles[k], (first.shape[2] - 2) // TILE)
         y, x = 1 + TILE * row + within[k] // TILE, 1 + TILE * column + within[k] % TILE
-        for term, value in enumerate(_terms(first, second, y, x)):
-            terms[term, k] = value if greyed or term < len(terms) - 2 else 0
-        change[k] = np.float32(second[y, x, 0]) - np.float32(first[y, x, 0])
+        for term, value in enumerate(_terms(lanes(first, 1), lanes(second, 1), y, x)):
+            terms[term, k] = sum_lanes(value)
+        change[k] = second[0, y, x] - first[0, y, x]
 
 
 @kernel
-def _describe_tiles(patch: Array, maps: Singles) -> None:
+def _describe_tiles(planes: Singles, maps: Singles) -> None:
+    """The lanes, here and below, are one row of a tile."""
+    patch = lanes(planes, TILE)
     for row in range(maps.shape[1]):
         for column in range(maps.shape[2]):
-            blue = red = place = 0
-            steepest = np.float32(0)
-            for k in range(TILE * TILE):
-                y, x = 1 + TILE * row + k // TILE, 1 + TILE * column + k % TILE
-                blue, red = blue + patch[y, x, 1], red + patch[y, x, 2]
-                slope = _slope(_around(patch, y, x))
-                place, steepest = k if slope > steepest else place, max(slope, steepest)
-            out = maps[:, row, column]
-            out[_CB], out[_CR] = blue / TILE**2, red / TILE**2
-            out[_SLOPE], out[_PLACE] = steepest, place
+            top, x, out = 1 + TILE * row, 1 + TILE * column, maps[:, row, column]
+            blue = red = steepest = full(patch, 0.0)
+            for y in range(top, top + TILE):
+                blue, red = blue + patch[1, y, x], red + patch[2, y, x]
+                steepest = maximum(steepest, _slope(patch, y, x))
+            slope, places = max_lane(steepest), 0
+            for k in range(TILE):
+                places |= lane_bits(_slope(patch, top + k, x) >= slope) << (TILE * k)
+            out[_CB], out[_CR] = sum_lanes(blue) / TILE**2, sum_lanes(red) / TILE**2
+            out[_SLOPE], out[_PLACE] = slope, trailing_zeros(places)
 
 
 @kernel
-def _compare_tiles(first: Array, second: Array, factors: Singles, changes: Singles) -> None:
-    zero = np.float32(0)
+def _compare_tiles(first: Singles, second: Singles, factors: Singles, changes: Singles) -> None:
+    a, b = lanes(first, TILE), lanes(second, TILE)
     for row in range(changes.shape[1]):
         for column in range(changes.shape[2]):
-            peak = total = lost = gained = zero
-            for k in range(TILE * TILE):
-                y, x = 1 + TILE * row + k // TILE, 1 + TILE * column + k % TILE
-                a, b = _around(first, y, x), _around(second, y, x)
-                residual, terms = b[0] - a[0], _terms(first, second, y, x)
+            top, x, out = 1 + TILE * row, 1 + TILE * column, changes[:, row, column]
+            peak = total = lost = gained = full(a, 0.0)
+            for y in range(top, top + TILE):
+                residual, terms = b[0, y, x] - a[0, y, x], _terms(a, b, y, x)
                 for term in range(len(terms)):
                     residual -= factors[term] * terms[term]
-                peak, total = max(peak, abs(residual)), total + residual
-                steeper = _slope(b) - _slope(a)
-                lost, gained = lost + min(steeper, zero) ** 2, gained + max(steeper, zero) ** 2
-            out = changes[:, row, column]
-            out[_PEAK], out[_MEAN] = peak, total / TILE**2
-            out[_OWN_EDGES], out[_OWN_EDGES + 1] = lost, gained
+                peak, total = maximum(peak, abs(residual)), total + residual
+                steeper = _slope(b, y, x) - _slope(a, y, x)
+                lost += minimum(steeper, 0.0) * steeper
+                gained += maximum(steeper, 0.0) * steeper
+            out[_PEAK], out[_MEAN] = max_lane(peak), sum_lanes(total) / TILE**2
+            out[_OWN_EDGES], out[_OWN_EDGES + 1] = sum_lanes(lost), sum_lanes(gained)
