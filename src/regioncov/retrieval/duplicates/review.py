@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
-from jinja2.filters import do_filesizeformat
 
 from ...media.atomic_files import replacing
 from ...media.contact_sheets import thumbnail
@@ -36,15 +35,16 @@ def write_review(groups: Sequence[Sequence[Copy]], target: Path) -> None:
     one_drive = len({folder.anchor for folder in folders}) == 1
     root = os.path.commonpath(folders) if one_drive else ""
 
-    def row(group: Sequence[Copy]) -> tuple[list[_Tile], int]:
+    def row(group: Sequence[Copy]) -> tuple[list[_Tile], int, int]:
+        """Its tiles, how many files they leave out, and the bytes of its copies."""
         tiles = [_tile(copy, root) for copy in group[:_MOST_OF_A_GROUP]]
-        return tiles, len(group) - len(tiles)
+        return tiles, len(group) - len(tiles), sum(copy.bytes for copy in group[1:])
 
-    spare = do_filesizeformat(sum(copy.bytes for copy in copies))
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
     page = pages.get_template("review.html").stream(
         generator=mark(KIND),
-        summary=f"Groups: {len(groups):,}. Spare copies: {len(copies):,}, which take {spare}.",
+        copies=copies,
+        marked=sum("marked" in copy.differs for copy in copies),
         root=as_text(root),
         side=_SIDE,
         groups=list(imap(row, groups[:_MOST_GROUPS])),
