@@ -17,7 +17,7 @@ from .edits import EDITS, encoded, shrunk
 from .lookalikes import MAKERS
 
 TUNING, REPORTED = 0, 1
-SEEDS = 0, 2
+SEEDS = 0, 4
 FAMILIES = 10
 
 

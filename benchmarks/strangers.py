@@ -1,9 +1,14 @@
 """Duplicates among the data's own pictures: distinct ones, views of one thing, and frames."""
 
+import tempfile
 from collections import Counter
+from pathlib import Path
+
+import numpy as np
 
 from . import albums
 from .duplicates import grouped
+from .edits import resized
 
 NEEDS_DATA = True
 SETS = {
@@ -18,11 +23,26 @@ SETS = {
 }
 
 
+def each_resized(paths, folder):
+    """To between 60% and 100%, after which a retake no longer has the first shot's size."""
+    rng = np.random.default_rng(0)
+    for path in paths:
+        scale, stem = rng.uniform(0.6, 1), folder / f"{path.parent.name}-{path.stem}"
+        yield albums.save(resized(albums.read(path), scale, scale, rng), stem, rng)
+
+
+def report(name, paths):
+    groups = grouped(paths)
+    kinds = Counter(", ".join(copy.differs) for group in groups for copy in group[1:])
+    print(f"| {name} | {len(paths):,} | {len(groups)} groups | {dict(kinds)} |", flush=True)
+    for group in [g for g in groups if g[-1].differs != ("identical",)][:8]:
+        print("  ", *(f"{copy.path.parent.name}/{copy.path.name}" for copy in group))
+
+
 def run(data):
-    for name, listed in SETS.items():
-        paths = sorted(listed(data.resolve()))
-        groups = grouped(paths)
-        kinds = Counter(", ".join(copy.differs) for group in groups for copy in group[1:])
-        print(f"| {name} | {len(paths):,} | {len(groups)} groups | {dict(kinds)} |", flush=True)
-        for group in [g for g in groups if g[-1].differs != ("identical",)][:8]:
-            print("  ", *(f"{copy.path.parent.name}/{copy.path.name}" for copy in group))
+    sets = {name: sorted(listed(data.resolve())) for name, listed in SETS.items()}
+    for name, paths in sets.items():
+        report(name, paths)
+    with tempfile.TemporaryDirectory() as folder:
+        faces = each_resized(sets["Views of faces"], Path(folder))
+        report("Views of faces, each resized", list(faces))

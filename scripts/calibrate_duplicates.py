@@ -87,7 +87,7 @@ def fitted_score(marks, names, refused):
         for kept in (0, 1)
         if (kind, kept) in refused | {("lettered", 0)}
     ]
-    table, model = np.array(rows), LogisticRegression(C=10, max_iter=1000)
+    table, model = np.array(rows), LogisticRegression(alpha=0.1, max_iter=1000)
     originals, true, logs = table[:, 0], table[:, 1] > 0, table[:, 2:]
     held_out = cross_val_predict(
         model, logs, true, groups=originals, cv=GroupKFold(5), method="decision_function"

@@ -9,11 +9,16 @@ import numpy as np
 import pytest
 import tifffile
 from click.testing import CliRunner
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
 import regioncov as rc
 from benchmarks.lookalikes import MAKERS
 from regioncov.cli.main import cli
+from regioncov.media.pictures import Picture
+from regioncov.retrieval.duplicates.comparison import Decoded, compare
+from regioncov.retrieval.duplicates.files import examine
+from regioncov.retrieval.duplicates.proposals import propose
+from regioncov.retrieval.sketches import sketch
 from tests.helpers import photo, posix_only
 
 NAMES = ["astronaut", "coffee", "chelsea", "rocket"]
@@ -102,6 +107,86 @@ def test_groups_do_not_chain_along_a_pan(folder):
     wide = picture("astronaut", 400)
     views = {f"{x}.png": wide.crop((x, 0, x + 300, 300)) for x in range(0, 100, 12)}
     assert copies(folder, views) == []
+
+
+def test_a_second_exposure_with_a_slightly_other_framing_is_no_crop(folder):
+    scene = picture("astronaut", 200)
+    views = {"a.png": scene.crop((0, 0, 190, 190)), "b.png": scene.crop((0, 0, 184, 184))}
+    assert copies(folder, views) == [{"a.png": (), "b.png": ("cropped",)}]
+    assert copies(folder, {"b.png": views["b.png"].resize((190, 190))}) == []
+
+
+def test_a_closer_shot_with_more_pixels_is_no_crop(folder):
+    scene = picture("astronaut", 400)
+    views = {"wide.png": scene.resize((300, 300)), "close.png": scene.crop((10, 10, 380, 380))}
+    assert copies(folder, views) == []
+
+
+@pytest.mark.parametrize("turn", [None, Image.Transpose.ROTATE_90, Image.Transpose.FLIP_LEFT_RIGHT])
+def test_a_copy_of_the_same_size_is_compared_pixel_on_pixel(folder, turn):
+    marked = lettered(picture())
+    picture().save(folder / "a.png")
+    (marked if turn is None else marked.transpose(turn)).save(folder / "b.png")
+    files = [folder / "a.png", folder / "b.png"]
+    links = propose([sketch(Picture(path)) for path in files])
+    pose = compare(*(Decoded(examine(files[k])) for k in links.pairs[0]), links.poses[0]).pose
+    assert (pose == pose.round()).all()
+    np.testing.assert_allclose(pose, links.poses[0], atol=0.02)
+
+
+def test_a_second_exposure_in_slightly_other_light_is_no_copy(folder):
+    scene = photo("camera", 128)
+    light = 5 * np.sin(np.arange(128) / 9)[:, None] * np.cos(np.arange(128) / 11)
+    relit = np.clip(scene + light + 0.5, 0, 255).astype(np.uint8)
+    assert copies(folder, {"a.png": Image.fromarray(scene), "b.png": Image.fromarray(relit)}) == []
+
+
+@pytest.mark.parametrize(
+    ("second", "fraction", "joined"),
+    [
+        ("05", "20", True),
+        ("05", None, True),
+        (None, None, True),
+        ("05", "45", False),
+        ("06", "20", False),
+    ],
+)
+def test_the_shots_of_a_burst_are_told_apart_by_their_times(folder, second, fraction, joined):
+    for quality, time in ((95, ("05", "20")), (85, (second, fraction))):
+        tags = (exif := Image.Exif()).get_ifd(ExifTags.IFD.Exif)
+        if time[0]:
+            tags[ExifTags.Base.DateTimeOriginal] = f"2024:06:01 12:30:{time[0]}"
+        if time[1]:
+            tags[ExifTags.Base.SubsecTimeOriginal] = time[1]
+        picture().save(folder / f"{quality}.jpg", quality=quality, exif=exif)
+    assert len(copies(folder)) == joined
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_small_outlined_and_translucent_text_is_a_mark(folder, name):
+    original, font = picture(name), ImageFont.load_default
+    small, outlined = original.copy(), original.copy()
+    ImageDraw.Draw(small).text((90, 120), "Photo by north studio", "white", font(10))
+    ImageDraw.Draw(outlined).text(
+        (30, 150), "SEE YOU LATER", "white", font(20), stroke_width=1, stroke_fill="black"
+    )
+    translucent = Image.blend(original, lettered(original), 0.5)
+    images = {"small.jpg": small, "outlined.jpg": outlined, "translucent.jpg": translucent}
+    expected = {"original.png": (), **dict.fromkeys(images, ("marked",))}
+    assert copies(folder, {"original.png": original, **images}) == [expected]
+
+
+def test_two_things_in_one_row_are_no_line_of_text(folder):
+    visited = picture("rocket")
+    for x in (20, 250):
+        visited = lettered(visited, "HH", (x, 30))
+    assert copies(folder, {"a.png": picture("rocket"), "b.png": visited}) == []
+
+
+def test_a_dull_photograph_joins_its_copy_in_a_bright_border(folder):
+    dull = picture("gravel", 200).point(lambda level: 20 + level // 4)
+    images = {"a.png": dull, "b.png": ImageOps.expand(dull, 17, "white")}
+    assert copies(folder, images) == [{"a.png": (), "b.png": ("bordered",)}]
 
 
 def test_every_copy_is_one_of_the_kept_file_and_not_only_of_another_copy(folder):
@@ -198,6 +283,8 @@ def test_the_rows_and_the_review_page(folder):
     text = page.read_text("utf-8")
     assert text.count("<img") == text.count('<img src="data:image/jpeg') == 2
     assert "&lt;img src=x" in text
+    assert "1 spare copy in 1 group," in text
+    assert f'href="{(folder.resolve() / "a.png").as_uri()}" target="_blank"' in text
     assert before == {path: path.read_bytes() for path in folder.iterdir()}
 
     (folder / odd).unlink()

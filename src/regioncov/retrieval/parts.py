@@ -79,7 +79,7 @@ def _detail(pixels: Array) -> Singles:
         + levels[..., :-2, 1:-1]
         + levels[..., 2:, 1:-1]
     )
-    laplacian = (4 * levels[..., 1:-1, 1:-1] - around).astype(np.float32)
+    laplacian: Array = (4 * levels[..., 1:-1, 1:-1] - around).astype(np.float32)
     limited: Singles = laplacian / np.sqrt(np.abs(laplacian) + 8)
     return limited
 

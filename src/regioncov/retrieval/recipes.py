@@ -27,7 +27,7 @@ class Recipe:
     metric: str = DEFAULT
 
     @classmethod
-    def chosen(cls, features: str | None, estimator: str | None, metric: str | None) -> "Recipe":
+    def chosen(cls, features: str | None, estimator: str | None, metric: str | None) -> Recipe:
         if features is estimator is metric is None:
             return cls()
         if not isinstance(features, str | None):

@@ -13,7 +13,7 @@ import numpy as np
 from ..cells.sampling import Pyramid
 from ..descriptors.covariances import describe
 from ..media.pictures import Picture
-from ..runtime.arrays import Floats, Singles
+from ..runtime.arrays import Array, Floats, Singles
 from ..spd.distances import embed
 from ..spd.euclidean import VectorBlocks
 
@@ -67,7 +67,7 @@ def _discs(pyramid: Pyramid, discs: Floats) -> Floats:
     energy = (2 * np.square(np.abs(spectra[:, 1:13])).sum(axis=1) + profile**2).mean(
         axis=1
     ) + _LEAST_ENERGY
-    vectors = []
+    vectors: list[Array] = []
     for first, last in _HARMONICS:
         band = spectra[:, first : last + 1]
         covariances = 2 * np.einsum("nmi,nmj->nij", band, band.conj()).real / energy[:, None, None]

@@ -211,7 +211,7 @@ class Store:
             raise self._damaged("a block is missing")
         if len(pictures) % 8 or len(vectors) != len(pictures) // 8 * recipe.row_type.itemsize:
             raise self._damaged("a block has the wrong length")
-        rows = np.frombuffer(vectors, recipe.row_type)
+        rows: Array = np.frombuffer(vectors, recipe.row_type)
         limit = 0.01 * np.sqrt(
             np.finfo(f"f{rows.itemsize}").max
         )  # So that sums of squares stay finite.

@@ -102,7 +102,7 @@ def _extent(amounts: Singles) -> slice:
 
 def _variety(own: Singles, other: Singles) -> float:
     energy = _dot(other - own, other - own) + 1e-6
-    centred = own - np.average(own, 0, energy)
+    centred: Array = own - np.average(own, 0, energy)
     return float(np.average(_dot(centred, centred), 0, energy) / energy.mean())
 
 

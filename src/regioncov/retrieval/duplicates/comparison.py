@@ -41,6 +41,12 @@ def _on_tinted_backdrop(picture: Picture) -> Array:
     return pixels
 
 
+def _as_rgb(picture: Picture) -> Image.Image:
+    if picture.channels == 1 and picture.pixels.dtype == np.uint8:  # NumPy repeats it slowly.
+        return Image.fromarray(picture.pixels[..., 0]).convert("RGB")
+    return Image.fromarray(_on_tinted_backdrop(picture))
+
+
 class Decoded:
     """An image file's pixels, ready for sampling."""
 
@@ -49,7 +55,7 @@ class Decoded:
         if picture.channels not in (1, 3, 4):
             raise ValueError(f"{file.path} has more bands than are compared.")
         self.deep = picture.pixels.dtype != np.uint8
-        self.colour = Image.fromarray(_on_tinted_backdrop(picture))
+        self.colour = _as_rgb(picture)
         self.grey, self.extent = self.colour.convert("L"), np.array(self.colour.size)
         self._corner = np.array(2 * self.colour.size)
         self.size, self.printed = np.array([file.width, file.height]), print_share(self.grey)
@@ -114,6 +120,8 @@ class Comparison(NamedTuple):
 
 def compare(first: Decoded, second: Decoded, pose: Floats) -> Comparison | None:
     """`pose` is rough, from the first to the second. None if it leaves too little to compare."""
+    if _share_a_grid(first, second):
+        return _measured(first, second, _nearest_turn(pose))
     sides = _overlap(first, second, pose)[1]
     levels = int(math.log(max(math.sqrt(sides.prod()) / 2 / _FIRST_LEVEL, 1), _LEVEL_RATIO))
     for level in range(levels, -1, -1):
@@ -122,6 +130,26 @@ def compare(first: Decoded, second: Decoded, pose: Floats) -> Comparison | None:
     if found and _DOUBTFUL[0] < found.differences.usual < _DOUBTFUL[1]:
         return _measured(first, second, _aligned(first, second, pose, 1))
     return found
+
+
+def _same_size(first: Decoded, second: Decoded) -> bool:
+    return sorted(first.size) == sorted(second.size)
+
+
+def _share_a_grid(first: Decoded, second: Decoded) -> bool:
+    """A copy of the same size lies pixel on pixel, unless a reduced decoding padded its last one.
+
+    Aligning it would only follow added text or another recipe for grey, or hide a camera's shake.
+    """
+    padded = any((each.size % each.extent).any() for each in (first, second))
+    return _same_size(first, second) and not padded
+
+
+def _nearest_turn(pose: Floats) -> Floats:
+    """The rotation or mirroring of the whole unit square, without the shift and the stretch."""
+    turn = np.sign(pose)
+    turn[:2, 2] = turn[:2, :2].sum(axis=1) < 0
+    return turn
 
 
 def _aligned(first: Decoded, second: Decoded, pose: Floats, reduction: int) -> Floats:
@@ -143,8 +171,7 @@ def _measured(first: Decoded, second: Decoded, pose: Floats) -> Comparison | Non
     shape = (sides - 2 * _RIM - 2).astype(np.int64) // TILE * TILE + 2
     a, b = first.sample(inner, shape, colour=True), second.sample(pose @ inner, shape, colour=True)
     extents = _extent(first, frame), _extent(second, pose @ frame)
-    same_size = sorted(first.size) == sorted(second.size)
-    return Comparison(pose, extents, measure_differences(a, b), same_size)
+    return Comparison(pose, extents, measure_differences(a, b), _same_size(first, second))
 
 
 def _bounds(pose: Array) -> Floats:

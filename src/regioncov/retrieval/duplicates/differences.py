@@ -155,7 +155,7 @@ def _edge_owners(
     return (own[0] / sum(own), own[1] / sum(own)), (first, second)
 
 
-def _blurred(plane: Singles) -> Singles:
+def _blurred(plane: Array) -> Array:
     """By weights of 1, 2 and 1 each way, with nothing beyond the rim."""
     for _ in range(2):
         total = 2 * plane

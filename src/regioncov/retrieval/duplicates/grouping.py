@@ -47,7 +47,7 @@ class _Verdict(NamedTuple):
     words: tuple[list[str] | None, list[str] | None]
     """How the other differs from each, or None if that one cannot stand in for it."""
 
-    def reversed(self) -> "_Verdict":
+    def reversed(self) -> _Verdict:
         return _Verdict(np.linalg.inv(self.pose), self.words[::-1])
 
 

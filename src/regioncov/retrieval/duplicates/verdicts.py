@@ -67,7 +67,7 @@ def stands_in(
         and math.prod(other.sides) <= _MOST_ENLARGED**2 * math.prod(own.sides)
         and _CONTENT not in strips
         and _CAPTION not in own_strips
-        and (_CONTENT not in own_strips or own.share >= _LEAST_SHARE)
+        and (_CONTENT not in own_strips or _is_crop(own, other))
         and (not (document or marked) or _is_legible(own, other, limits))
         and (not marked or (not document and _only_lettered(found, kept, limits, weights)))
     )
@@ -99,6 +99,12 @@ def changes(comparison: Comparison, kept: int) -> list[str] | None:
 def _is_reframed(comparison: Comparison) -> bool:
     """A second exposure has the first one's size and another framing. A crop has fewer pixels."""
     return comparison.same_size and any(extent.strips for extent in comparison.extents)
+
+
+def _is_crop(whole: Extent, part: Extent) -> bool:
+    """A part with more pixels each way may be a closer shot, with detail of its own."""
+    closer = min(np.divide(part.sides, whole.sides)) > 1 + _SAME_SIZE
+    return whole.share >= _LEAST_SHARE and not closer
 
 
 def _is_marked(comparison: Comparison, kept: int, limits: Limits) -> bool:
