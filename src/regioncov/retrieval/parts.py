@@ -80,7 +80,7 @@ def _detail(pixels: Array) -> Singles:
         + levels[..., 2:, 1:-1]
     )
     laplacian: Array = (4 * levels[..., 1:-1, 1:-1] - around).astype(np.float32)
-    limited: Singles = laplacian / np.sqrt(np.abs(laplacian) + 8)
+    limited: Array = laplacian / np.sqrt(np.abs(laplacian) + 8)
     return limited
 
 
