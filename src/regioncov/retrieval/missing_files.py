@@ -1,5 +1,6 @@
 """What has become of the files that an index lists."""
 
+import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -31,7 +32,7 @@ def gone_files(
         try:
             path.lstat()
             reachable.append(path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             folder = next(parent for parent in path.parents if os.path.lexists(parent))
             (by_vacant_folder[folder] if _is_vacant(folder) else gone).append(path)
         except OSError:
@@ -67,8 +68,9 @@ def distinct_files(sizes: Mapping[Path, int]) -> tuple[set[Path], int]:
     """
     names: dict[object, list[Path]] = defaultdict(list)
     for path, size in sizes.items():
-        if (stamp := stamp_of(path)) and stamp[0] == size:
-            names[file_identity(path)].append(path)
+        with contextlib.suppress(OSError):
+            if (status := path.stat()).st_size == size:
+                names[file_identity(path, status)].append(path)
     chosen = {
         min(paths, key=lambda path: (path.resolve() != path, path)) if len(paths) > 1 else paths[0]
         for paths in names.values()

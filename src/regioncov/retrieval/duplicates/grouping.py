@@ -14,7 +14,7 @@ from scipy.sparse import coo_array, csgraph
 from ...runtime.arrays import Array, Floats, Progress
 from ...runtime.pool import imap
 from .comparison import Decoded, compare
-from .files import examine
+from .files import examine, taken_apart
 from .proposals import Links, propose
 from .verdicts import LIMITS, better, changes
 
@@ -47,7 +47,7 @@ class _Verdict(NamedTuple):
     words: tuple[list[str] | None, list[str] | None]
     """How the other differs from each, or None if that one cannot stand in for it."""
 
-    def reversed(self) -> "_Verdict":
+    def reversed(self) -> _Verdict:
         return _Verdict(np.linalg.inv(self.pose), self.words[::-1])
 
 
@@ -198,7 +198,7 @@ class _Cluster:
         a, b = self._file(first), self._file(second)
         if a.bytes == b.bytes and filecmp.cmp(a.path, b.path, shallow=False):
             return _Verdict(np.eye(3), (["identical"], ["identical"]))
-        if a.several_frames or b.several_frames:
+        if a.several_frames or b.several_frames or taken_apart(a, b):
             return None
         one, other = self._decoded(first), self._decoded(second)
         if not (found := compare(one, other, pose)):
