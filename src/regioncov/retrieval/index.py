@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
@@ -23,9 +23,7 @@ from .ranking import Contents
 from .recipes import Recipe
 from .sketches import sketch
 from .store import Entry, Stamp, Store
-
-if TYPE_CHECKING:
-    from .duplicates.grouping import Copy
+lazy from .duplicates.grouping import Copy, find_copies
 
 _COMMIT_SECONDS = 1.0
 
@@ -222,8 +220,6 @@ class Index:
         changed since indexing, are left out. With `threshold`, so are copies whose descriptors are
         farther than that from the first's.
         """
-        from .duplicates.grouping import find_copies
-
         if threshold is not None and not threshold >= 0:
             raise ValueError(f"threshold must be 0 or more, not {threshold}.")
         self._store.state()  # A missing file is an error.

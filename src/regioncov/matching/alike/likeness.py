@@ -36,7 +36,15 @@ def proposals(search: Search, peaks: Candidates) -> Candidates:
 def measure_likeness(search: Search, proposed: Candidates) -> tuple[Candidates, Evidence]:
     """Move each to its peak of votes and measure it there, mostly beside the seeds."""
     appearance, rendering = search.appearance, int(proposed.rendering[0])
-    voter = Voter(appearance, rendering, 1, search.scene, search.tone, settings.CELL_SIDE)
+    voter = Voter(
+        appearance,
+        rendering,
+        1,
+        search.scene,
+        search.tone,
+        settings.CELL_SIDE,
+        whitenings_per_octave=2,
+    )
     moved, measures = voter.examine(proposed, NEAR_MARGIN, mirrored=False)
     poses = replace(search.pushed_inside(moved), score=np.log(measures.prod(axis=1)))
     seeds = Seeds.among(search, poses)

@@ -43,6 +43,7 @@ class Voter:
         scene: Scene,
         tone: Tone,
         side: int = settings.FINE_SIDE,
+        whitenings_per_octave: int = 1,
     ) -> None:
         size = appearance.size
         extent = max(min(max(appearance.side, side / 3), 3 * size.min()), size.max() / 7)
@@ -52,7 +53,7 @@ class Voter:
         self.blur = float(max(blur_at(self.spacing), blur_at(self.spacing * scale) / scale))
         columns, rows = np.maximum(np.rint((size / self.spacing - CELL) / STRIDE) + 1, 1)
         self.shape = int(rows), int(columns)
-        self.statistics = scene.statistics(self.spacing * scale, tone.grey, per_octave=1)
+        self.statistics = scene.statistics(self.spacing * scale, tone.grey, whitenings_per_octave)
         raw, weights = (
             part[0]
             for part in appearance.cells(
