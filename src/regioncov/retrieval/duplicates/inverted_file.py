@@ -55,6 +55,7 @@ class InvertedFile:
 
         `askers` holds each query's owner, in rising order.
         """
+        queries = plain(queries, np.float32)  # Once, and not for each cell.
         probes = _PROBES if len(self._cells) < _LARGE_CELLS else _PROBES_IF_LARGE
         cell, turn = self._probes(queries, probes)
         probe, back = np.arange(len(cell)), TURN_INVERSES[turn]
