@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...cells.candidates import Candidates
+from ...runtime.arrays import Floats
 from ..default.evidence import Evidence
 from ..default.search import Search
 from ..default.settings import NEAR_MARGIN
@@ -30,7 +31,10 @@ def proposals(search: Search, peaks: Candidates) -> Candidates:
     count = min(settings.MIN_PROPOSALS + settings.PROPOSALS_PER_ROOM * room, settings.MAX_PROPOSALS)
     nearness = settings.SAME_OCTAVES, settings.SAME_RADIANS
     kinds = peaks[peaks.radians == 0], peaks[peaks.radians != 0]
-    return Candidates.joined([kind[kind.distinct(size, int(count), *nearness)] for kind in kinds])
+    upright, rotated = (kind[kind.distinct(size, int(count), *nearness)] for kind in kinds)
+    # A round thing has a peak at every angle, and its upright one stands for them.
+    gains = rotated.score > settings.ROTATED_PEAK_GAIN * _best_nearby(search, rotated, upright)
+    return Candidates.joined([upright, rotated[gains]])
 
 
 def measure_likeness(search: Search, proposed: Candidates) -> tuple[Candidates, Evidence]:
@@ -71,10 +75,16 @@ def measure_likeness(search: Search, proposed: Candidates) -> tuple[Candidates, 
 
 def _upright_if_as_good(search: Search, poses: Candidates) -> Candidates:
     """A round thing fits best at some angle by chance, and a box at that angle is too large."""
-    upright, reach = poses[poses.radians == 0], settings.SAME_PLACE * search.appearance.side
-    near = KDTree(poses.centers).sparse_distance_matrix(
-        KDTree(upright.centers), reach, np.inf, output_type="ndarray"
-    )
-    rivals = np.full(len(poses), -np.inf)
-    np.maximum.at(rivals, near["i"], upright.score[near["j"]])
+    rivals = _best_nearby(search, poses, poses[poses.radians == 0])
     return replace(poses, radians=poses.radians * (poses.score > rivals + settings.ROTATION_GAIN))
+
+
+def _best_nearby(search: Search, poses: Candidates, others: Candidates) -> Floats:
+    """For each pose, the best score of the others in its place, or minus infinity."""
+    reach = settings.SAME_PLACE * search.appearance.side
+    near = KDTree(poses.centers).sparse_distance_matrix(
+        KDTree(others.centers), reach, np.inf, output_type="ndarray"
+    )
+    best = np.full(len(poses), -np.inf)
+    np.maximum.at(best, near["i"], others.score[near["j"]])
+    return best

@@ -7,6 +7,7 @@ PROPOSALS_PER_ROOM = 4  # Upright ones, and as many rotated, for each window tha
 MIN_PROPOSALS, MAX_PROPOSALS = 40, 30_000  # The second gives the stated limit of 5,000 things.
 LEADERS, MIN_PEAK_SHARE = 6, 0.35  # A peak under this much of the sixth best place is nothing.
 SAME_OCTAVES, SAME_RADIANS = 0.2, 0.3  # So that neighbouring sizes and angles are all measured.
+ROTATED_PEAK_GAIN = 1.05  # Over the upright peak in its place. With less, it is not measured.
 CELL_SIDE = 30  # Samples along the side: things of a kind differ in anything finer.
 PIXEL_SIDE = 14  # The same for comparing pixels.
 MAX_DEFICIT = 3.0  # In ranks, the log of correlation times votes. Farther behind the seeds is lost.
