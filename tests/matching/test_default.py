@@ -246,6 +246,14 @@ def test_nan_pixels_are_an_error_that_names_them():
         rc.find(crop(photo(), FACE), picture)
 
 
+@pytest.mark.parametrize("blank", [np.zeros((300, 400, 3), np.uint8), np.full((300, 400), 0.5)])
+def test_a_blank_picture_has_a_best_candidate_and_the_right_reason(blank):
+    finder = rc.Finder(crop(photo(), FACE))
+    assert not finder.find(blank)
+    assert len(finder.find(blank, threshold=0)) == 1
+    assert finder.explain(blank).reason.endswith("it is not enough like the example.")
+
+
 def test_a_scene_does_the_shared_work_once(monkeypatch):
     calls, original = [], scene_module.quantised_cells
     monkeypatch.setattr(scene_module, "quantised_cells", lambda *a: calls.append(1) or original(*a))

@@ -3,6 +3,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import regioncov as rc
 from regioncov.learn import KernelKMeans
-from regioncov.runtime.pool import thread_count
+from regioncov.runtime.pool import _pool, run_with_helpers, thread_count
 from tests.helpers import photo, random_boxes, random_spd
 
 
@@ -21,6 +22,21 @@ def python(code, **settings):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **settings)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def test_helpers_do_each_item_once_even_when_every_worker_waits_for_the_caller():
+    done, lock = [], threading.Lock()
+
+    def wait(_):
+        with lock:
+            return len(done)
+
+    with rc.threads(3):
+        with lock:
+            waiting = _pool(2).map(wait, range(2))
+            run_with_helpers(done.append, range(50))
+        assert list(waiting) == [50, 50]
+    assert sorted(done) == list(range(50))
 
 
 def workload():

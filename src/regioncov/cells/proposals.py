@@ -65,6 +65,15 @@ class Proposer:
                 return
             taken, growth = taken + growth, min(taken + growth, _LARGEST_GROWTH)
 
+    def middle(self) -> Candidates:
+        """The one window to try in an image so flat that it has no peak, if any window fits."""
+        scales, given = self.rounds()[0], self.poses.radians
+        scale = scales[np.argsort(self.poses.octaves(scales))[:1]]
+        rest = self.scene.width / 2, self.scene.height / 2, 0 if given is None else given[0], 0
+        x, y, radians, score = np.outer(rest, np.ones(len(scale)))
+        rendering = np.full(len(scale), self.appearance.rendering_indices()[0])
+        return Candidates(x, y, scale, radians, rendering, score)
+
     def first_batch(self) -> Candidates:
         (peaks,) = find_peaks([self], [self.rounds()[0]])
         return next(self.batches(peaks, several=False), Candidates.empty())

@@ -110,6 +110,8 @@ class Verifier:
     def begin_round(self, peaks: Candidates, effort: float) -> Candidates:
         """Vote for the first batch of the peaks, and say where that leads."""
         self._effort = effort
+        if not (len(peaks) or len(self.scored())):
+            peaks = self.proposer.middle()  # So that a blank screen too has a best candidate.
         # A few sure copies stay among the candidates, to show what a copy's rank is.
         peaks = away_from(self.search, peaks, self._sure[settings.RIVALS + 1 :])
         batches = self.proposer.batches(peaks, several=self.limit != 1, effort=effort)
