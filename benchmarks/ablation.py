@@ -23,6 +23,7 @@ from regioncov.studies.evaluation.decisions import Judged, judge
 from regioncov.studies.statistics import successes
 from scripts.matcher_cases import labelled, parts, photographs, screens
 from scripts.matcher_cases.case import Case, crop, photograph_paths, resized
+from scripts.matcher_cases.twins import FAMILIES, TEXTS
 
 NEEDS_DATA = True
 UNSEEN = 10_000  # The first seed of made cases. The fit uses lower ones.
@@ -121,7 +122,11 @@ PATHS = [
         ["made parts"],
         setting(settings, FOOTPRINT_LEVEL=0, MAX_CROSSING=0.3),
     ),
-    ("Warping rows and columns", ["made screens"], setting(comparison, warped=lambda own, *_: own)),
+    (
+        "Warping rows and columns",
+        ["made screens", "hinted text"],
+        setting(comparison, warped=lambda own, *_: own),
+    ),
 ]
 
 
@@ -155,6 +160,9 @@ def cases_of(name, data):
         return [case for seed in seeds for case in parts.scene(seed)]
     if name == "made screens":
         return [case for seed in seeds for case in screens.page_cases(paths, seed)[:2]]
+    if name == "hinted text":
+        texts = [k for k in range(UNSEEN, UNSEEN + 80) if FAMILIES[k % len(FAMILIES)] in TEXTS]
+        return [case for k in texts for case in screens.page_cases(paths, k, hinted=True)[1:3]]
     if name == "masked":
         cutouts = sorted(data.glob("cutouts/*.png"))
         cases = (photographs.planted(paths, cutouts, UNSEEN + k)[0] for k in range(80))
