@@ -47,7 +47,7 @@ def test_a_table_of_boxes_trains_a_detector_that_draws(run):
     Path("boxes.csv").write_text("\r\n".join(lines), "utf-8-sig")
     printed = run("train", "boxes.csv", "--out", "model").stdout
     assert "12 boxes in 7 images" in printed
-    assert "Average precision at IoU 0.5: 1.000, on 2 objects in 1 images" in printed
+    assert "Average precision at IoU 0.5: 1.000, on 2 objects in 1 image." in printed
     result = run("predict", "model", "6.png", "other.png", "--csv", "--out", "drawn")
     found = [list(map(float, row[1:5])) for row in list(csv.reader(result.stdout.splitlines()))[1:]]
     assert iou(sorted(found), boxes).min() > 0.7

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ..runtime.plurals import counted
 from .accuracy import say_notes, show_accuracy
 from .options import (
     NAMES,
@@ -18,7 +19,7 @@ from .options import (
     seed_option,
     threads_option,
 )
-from .terminal import ERROR, Bar, counted, say, show_json, show_table
+from .terminal import ERROR, Bar, say, show_json, show_table
 lazy from ..media.annotations.box_set import own_test_split
 lazy from ..media.annotations.reading import required_boxes
 lazy from ..studies.detection.result import DetectorEvaluation

@@ -78,7 +78,7 @@ class _CompilingNotice(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if self.level <= record.levelno:
             self.setLevel(logging.CRITICAL)
-            say("Compiling for this processor. This takes some seconds, on the first run only.")
+            say("Compiling for this processor. This takes up to a minute, on the first run only.")
 
 
 @click.group(

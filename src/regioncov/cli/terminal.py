@@ -27,11 +27,6 @@ def printable(text: object) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
-def counted(count: int, one: str, several: str = "") -> str:
-    """Such as "1 box" and "1,200 boxes"."""
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
-
-
 def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."

@@ -9,9 +9,10 @@ from typing import Any
 import click
 lazy import numpy as np
 
+from ..runtime.plurals import counted
 from .accuracy import say_notes, show_accuracy
 from .options import METRIC, PATH, given, json_option, overwrite_option, seed_option, threads_option
-from .terminal import ERROR, Bar, Failures, counted, say, show, show_json, show_table
+from .terminal import ERROR, Bar, Failures, say, show, show_json, show_table
 lazy from ..learn.classifier import ImageClassifier
 lazy from ..learn.detector import Detector
 lazy from ..learn.validation import cross_validated

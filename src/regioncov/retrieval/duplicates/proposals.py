@@ -43,7 +43,7 @@ def propose(sketches: Sequence[Array], progress: Progress | None = None) -> Link
     starts = np.cumsum([0, *map(len, sketches)])
     owners = np.repeat(np.arange(len(sketches)), np.diff(starts))
     parts = np.array_split(pixels, 1 + len(pixels) // _PICTURES_AT_ONCE)
-    cells = InvertedFile(np.vstack([keys_of(part, 1)[:, 0] for part in parts]), owners)
+    cells = InvertedFile(np.vstack([*imap(lambda part: keys_of(part, 1)[:, 0], parts)]), owners)
 
     report, batches = progress or (lambda *_: None), spans(len(sketches), _PICTURES_AT_ONCE)
 

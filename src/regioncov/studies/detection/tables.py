@@ -9,6 +9,7 @@ import numpy as np
 from ...learn.detector import THRESHOLD
 from ...media.annotations.box_set import BoxSet
 from ...runtime.arrays import Array
+from ...runtime.plurals import counted
 from ..base_result import Rows
 from .precision import average_precision
 
@@ -36,10 +37,8 @@ class DetectionTables:
     def verdict(self) -> str:
         present = [row for row in self.summary if row["objects"]]
         name = "Mean average precision" if len(present) > 1 else "Average precision"
-        text = (
-            f"{name} at IoU 0.5: {self.mean_ap:.3f}, on {len(self.objects):,} objects in "
-            f"{len(self.data):,} images."
-        )
+        amount = f"{counted(len(self.objects), 'object')} in {counted(len(self.data), 'image')}"
+        text = f"{name} at IoU 0.5: {self.mean_ap:.3f}, on {amount}."
         if unknown := [row["label"] for row in present if row["label"] not in self.known]:
             text += f" The detector has not learnt {', '.join(unknown)}."
         return text
