@@ -33,7 +33,10 @@ _BATCH = 12
 
 
 class Voter:
-    """One rendering of the example, whitened for an image at about one scale."""
+    """One rendering of the example, whitened for an image at about one scale.
+
+    With one whitening an octave it shares the first stage's, which saves making another.
+    """
 
     def __init__(
         self,
